@@ -15,6 +15,7 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_consistent_length, check_random_state
 
+from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, encode_labels, marks_class, scorable
 from nearkin._core.types import Data, Index, LabelArray
 from nearkin._core.validation import check_count, take_rows
@@ -72,7 +73,7 @@ class PartlyLabeledKFold(BaseCrossValidator):
     ) -> Iterator[tuple[Index, Index]]:
         """Yield the positions of each fold's training rows and test rows."""
         if y is None:
-            raise ValueError(
+            raise InputError(
                 "PartlyLabeledKFold needs y to tell which rows have labels."
             )
         check_consistent_length(X, y)
@@ -80,7 +81,7 @@ class PartlyLabeledKFold(BaseCrossValidator):
         rng = check_random_state(self.random_state) if self.shuffle else None
         dealt = [row for rows in _classes(codes, rng) if len(rows) > 1 for row in rows]
         if len(dealt) < self.n_splits:
-            raise ValueError(
+            raise InputError(
                 f"n_splits is {self.n_splits}, but only {len(dealt)} labelled rows "
                 "belong to classes with two labels or more. Use fewer folds, or label "
                 "more rows."
@@ -172,7 +173,7 @@ def hide_labels(
     values = as_labels(y)
     classes, codes = encode_labels(values, unlabeled)
     if marks_class(unlabeled, classes):
-        raise ValueError(
+        raise InputError(
             f"{unlabeled!r} is a class in y, so it cannot also mark hidden labels. "
             "Pass unlabeled=None, or another value, here and to the estimator."
         )

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from nearkin._cli import outputs, session
@@ -171,3 +172,13 @@ def test_every_command_runs_on_a_plain_install_in_an_ascii_locale(nearkin):
     )
     assert result.returncode == 0, result.stderr
     assert "wr\u00e9n" in Path("out.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("fault", [ValueError, np.linalg.LinAlgError])
+def test_a_fault_in_the_program_is_not_called_a_mistake(nearkin, monkeypatch, fault):
+    def fail(*args, **kwargs):
+        raise fault("not the user's doing")
+
+    monkeypatch.setattr(np.linalg, "eigh", fail)
+    with pytest.raises(fault, match="not the user's doing"):
+        nearkin.run(LABEL)

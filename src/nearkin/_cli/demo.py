@@ -11,9 +11,9 @@ from sklearn.preprocessing import scale
 
 from nearkin._cli import models, outputs
 from nearkin._cli.session import Session
+from nearkin._core.wording import count
 from nearkin._report.evaluation import BASELINE, baseline
 from nearkin.model_selection import hide_labels
-from nearkin.tables._wording import count
 
 
 def run(args: SimpleNamespace, session: Session) -> None:

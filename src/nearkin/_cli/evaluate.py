@@ -8,10 +8,10 @@ import polars as pl
 from nearkin._cli import inputs, models, outputs
 from nearkin._cli.session import Session
 from nearkin._core.types import Index
+from nearkin._core.wording import count, quoted
 from nearkin._report.evaluation import cross_validate
 from nearkin.tables._cells import tidy, value_keys
 from nearkin.tables._names import find_column
-from nearkin.tables._wording import count, quoted
 
 
 def _groups(data: inputs.Dataset, args: SimpleNamespace) -> Index:

@@ -11,10 +11,10 @@ import polars as pl
 
 from nearkin._cli.session import Session
 from nearkin._core.types import Array, LabelArray, Mask
+from nearkin._core.wording import count, listed, quoted
 from nearkin.tables import Table, TableEncoder, read_table
 from nearkin.tables._cells import unnamed
 from nearkin.tables._names import find_column, match_names, numbered
-from nearkin.tables._wording import count, listed, quoted
 
 _READING = (
     *("format", "sheet", "encoding", "separator"),

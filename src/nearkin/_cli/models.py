@@ -10,9 +10,9 @@ from typing import Any
 from nearkin._cli.inputs import Dataset
 from nearkin._cli.options import DEFAULT_METHOD
 from nearkin._cli.session import Session
+from nearkin._core.wording import listed, quoted
 from nearkin._estimators.registry import ESTIMATORS
 from nearkin.tables import TableEncoder
-from nearkin.tables._wording import listed, quoted
 
 #: The command line sets these itself.
 _RESERVED = ("callback", "unlabeled", "random_state")

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import polars as pl
 
 from nearkin._cli.session import Session
+from nearkin._core.wording import quoted
 from nearkin._persistence.atomic import atomic_path
 from nearkin.tables import Table
 from nearkin.tables._names import unique_names
-from nearkin.tables._wording import quoted
 from nearkin.tables._write import check_output, write_table
 
 

@@ -11,8 +11,8 @@ from nearkin._cli import outputs
 from nearkin._cli.inputs import Dataset
 from nearkin._cli.session import Session
 from nearkin._core.types import Array, Index, Mask
+from nearkin._core.wording import count, listed
 from nearkin._report.run import UNCERTAIN
-from nearkin.tables._wording import count, listed
 
 #: Rows are predicted this many at a time, for the progress bar.
 BATCH_ROWS = 50_000

@@ -17,6 +17,8 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
+from nearkin._core.errors import InputError
+
 #: Without a terminal, long work prints a line this often.
 QUIET_SECONDS = 10.0
 
@@ -170,7 +172,7 @@ def open_session(*, as_json: bool) -> Iterator[Session]:
         warnings.showwarning = session.warn
         try:
             yield session
-        except ValueError as error:
+        except InputError as error:
             raise UserError(_printable(with_flags(str(error)))) from error
         except BrokenPipeError:
             raise

@@ -9,7 +9,7 @@ import nearkin
 from nearkin._cli import inputs, models, outputs
 from nearkin._cli.listing import list_rows
 from nearkin._cli.session import Session
-from nearkin.tables._wording import count
+from nearkin._core.wording import count
 
 
 def run(args: SimpleNamespace, session: Session) -> None:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from nearkin._core.errors import InputError
 from nearkin._persistence.arrays import read_array
 from nearkin._persistence.atomic import atomic_path
 from nearkin._persistence.classes import UnknownClassError
@@ -95,10 +96,10 @@ def _read_model(archive: zipfile.ZipFile, size: int) -> Any:
         sum(member.file_size for member in archive.infolist())
         > size + MAX_EXPANSION_BYTES
     ):
-        raise ValueError(f"it would unpack to over {MAX_EXPANSION_BYTES:,} bytes")
+        raise InputError(f"it would unpack to over {MAX_EXPANSION_BYTES:,} bytes")
     manifest = json.loads(archive.read(MANIFEST))
     if manifest["format"] != FORMAT or manifest["format_version"] < 1:
-        raise ValueError("its format is unknown")
+        raise InputError("its format is unknown")
     writer = f"nearkin {manifest.get('nearkin_version')!s:.20}"
     if manifest["format_version"] > FORMAT_VERSION:
         raise _NewerFileError(
@@ -112,7 +113,7 @@ def _read_model(archive: zipfile.ZipFile, size: int) -> Any:
         with archive.open(member) as file:
             values = read_array(file, member.file_size)
             if file.read(1):  # The checksum is compared only at the end.
-                raise ValueError("an array is longer than its header says")
+                raise InputError("an array is longer than its header says")
             return values
 
     try:
@@ -153,9 +154,9 @@ def load(path: str | os.PathLike[str]) -> Any:
             with zipfile.ZipFile(file) as archive:
                 return _read_model(archive, path.stat().st_size)
         except _NewerFileError as error:
-            raise ValueError(f"{path.name} {error}. Upgrade nearkin.") from None
+            raise InputError(f"{path.name} {error}. Upgrade nearkin.") from None
         except _DAMAGE as error:
-            raise ValueError(
+            raise InputError(
                 f"{path.name} is damaged, or is not a nearkin model file "
                 f"({str(error).partition(chr(10))[0]:.160})."
             ) from error

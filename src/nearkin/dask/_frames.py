@@ -12,6 +12,7 @@ from nearkin._core.labels import UNLABELED, labeled_mask, marks_class, plain_lab
 from nearkin._core.linalg import row_blocks
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_count, validate_rows
+from nearkin._core.wording import listed
 from nearkin.dask._nearest import Nearest, merged, search_piece
 from nearkin.dask._sample import (
     Choice,
@@ -20,7 +21,6 @@ from nearkin.dask._sample import (
     count_values,
     unlabeled_limit,
 )
-from nearkin.tables._wording import listed
 
 Model = TypeVar("Model")
 

@@ -10,8 +10,8 @@ import polars as pl
 
 from nearkin._core.sampling import sampled_ranks
 from nearkin._core.types import Index, Mask
+from nearkin._core.wording import quoted
 from nearkin.tables._frames import as_frame
-from nearkin.tables._wording import quoted
 
 #: Unlabelled rows for a method that has no limit of its own; an encoder may use them.
 _DEFAULT_UNLABELED = 20_000

@@ -5,6 +5,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from nearkin._core.errors import InputError
 from nearkin._geometry.metric import Metric
 
 
@@ -22,7 +23,7 @@ def named(things: Any) -> dict[str, Any]:
     if not isinstance(things, Mapping):
         return {type(things).__name__: things}
     if not things:
-        raise ValueError("There is nothing to plot: the mapping is empty.")
+        raise InputError("There is nothing to plot: the mapping is empty.")
     return dict(things)
 
 

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from nearkin._core.errors import InputError
 from nearkin._core.labels import encode_labels
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_count, take_rows
@@ -159,7 +160,7 @@ def plot_error_by_labels(
 def _listed(name: str, values: Any) -> list[Any]:
     listed = list(values) if isinstance(values, Iterable) else []
     if not listed or isinstance(values, str):
-        raise ValueError(f"{name} must list at least one value, got {values!r}.")
+        raise InputError(f"{name} must list at least one value, got {values!r}.")
     return listed
 
 
@@ -174,7 +175,7 @@ def _hidden(
     for count in counts:
         check_count("per_class", count)
         if count >= largest:
-            raise ValueError(
+            raise InputError(
                 f"per_class is {count}, but the largest class has {largest} labels, "
                 "so none would be left to score."
             )

@@ -9,6 +9,7 @@ from matplotlib.patches import Ellipse
 from sklearn.manifold import TSNE
 from sklearn.utils import check_consistent_length
 
+from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, labeled_mask, plain_labels
 from nearkin._core.types import Array, Data
 from nearkin._core.validation import check_number, check_rows
@@ -84,7 +85,7 @@ def plot_ellipses(
             f"got {type(metric).__name__}."
         )
     if metric.n_features != 2:
-        raise ValueError(
+        raise InputError(
             f"Ellipses need a metric on 2 columns, but this one has "
             f"{metric.n_features}. Try plot_embedding."
         )
@@ -161,7 +162,7 @@ def plot_embedding(
     rows = check_rows(X)
     check_consistent_length(rows, y)
     if len(rows) < 5:
-        raise ValueError(f"A t-SNE map needs at least 5 rows, got {len(rows)}.")
+        raise InputError(f"A t-SNE map needs at least 5 rows, got {len(rows)}.")
     perplexity = min(perplexity, (len(rows) - 2) / 3)
     # scikit-learn asks for this many neighbours, counting the row itself.
     count = min(len(rows), int(3 * perplexity + 1) + 1)

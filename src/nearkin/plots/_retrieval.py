@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from sklearn.utils import check_consistent_length
 
+from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, labeled_mask
 from nearkin._core.types import Data, Index
 from nearkin._core.validation import check_rows
@@ -58,7 +59,7 @@ def plot_retrieval(
     metrics = {"Euclidean": None} if metrics is None else named(metrics)
     rows, pictures = check_rows(X), np.asarray(images)
     if pictures.ndim not in (3, 4):
-        raise ValueError(
+        raise InputError(
             f"images must have shape (n_rows, height, width), got {pictures.shape}."
         )
     check_consistent_length(rows, pictures, y)
@@ -93,10 +94,10 @@ def _positions(queries: Data, n_rows: int) -> Index:
     asked = np.asarray(queries)
     valid = asked.ndim == 1 and asked.dtype.kind in "iu" and len(asked) > 0
     if not (valid and asked.min() >= 0 and asked.max() < n_rows):
-        raise ValueError(
+        raise InputError(
             f"queries must list positions of rows, from 0 to {n_rows - 1}; got "
             f"{queries!r}."
         )
     if len(np.unique(asked)) == n_rows:
-        raise ValueError("Every row is a query, which leaves none to search.")
+        raise InputError("Every row is a query, which leaves none to search.")
     return asked

@@ -9,6 +9,7 @@ import re
 import numpy as np
 import polars as pl
 
+from nearkin._core.wording import quoted
 from nearkin.tables._delimited import (
     check_widths,
     name_columns,
@@ -18,7 +19,6 @@ from nearkin.tables._delimited import (
 )
 from nearkin.tables._limits import check_shape
 from nearkin.tables._table import Table
-from nearkin.tables._wording import quoted
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from nearkin._core.wording import listed, quoted
 from nearkin._persistence.arrays import read_array
 from nearkin.tables._limits import check_bytes, check_shape
 from nearkin.tables._names import numbered, unique_names
 from nearkin.tables._table import Table
-from nearkin.tables._wording import listed, quoted
 
 Column = tuple[str, NDArray[Any]]
 

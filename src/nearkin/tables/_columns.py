@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from nearkin._core.errors import InputError
 from nearkin._core.types import Array
+from nearkin._core.wording import count, listed, quoted
 from nearkin.tables._cells import as_text
 from nearkin.tables._dates import ambiguous_date
 from nearkin.tables._numbers import ambiguous_number
 from nearkin.tables._parse import Cells
-from nearkin.tables._wording import count, listed, quoted
 
 
 def warn(message: str) -> None:
@@ -27,7 +28,7 @@ def _finite(cells: Cells, values: Array, kind: str) -> Array:
             as_text(cells.series).filter(bad).unique(maintain_order=True), 3
         )
         if bad.sum() > max(1, np.isfinite(values).sum()):
-            raise ValueError(
+            raise InputError(
                 f"Column {quoted(cells.name)} should hold {kind}s, but most of its "
                 f"cells are not: {examples}."
             )

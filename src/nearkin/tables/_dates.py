@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from nearkin._core.types import Array
-from nearkin.tables._wording import quoted
+from nearkin._core.wording import quoted
 
 _DAY = 86_400
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905

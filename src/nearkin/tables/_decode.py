@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from nearkin.tables._wording import quoted
+from nearkin._core.wording import quoted
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 
 from nearkin._core.types import Index
+from nearkin._core.wording import count, quoted
 from nearkin.tables._layout import Wishes, blank_rows, find_layout
 from nearkin.tables._limits import check_shape
 from nearkin.tables._names import numbered, unique_names
 from nearkin.tables._table import Table
-from nearkin.tables._wording import count, quoted
 
 #: In order of preference: a comma is the likeliest to occur inside a field.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearkin._core.types import Array, Data, LabelArray, Mask
 from nearkin._core.validation import check_choice
+from nearkin._core.wording import count, listed, quoted
 from nearkin.tables._columns import Column, NumberColumn
 from nearkin.tables._fitting import fit_category, fit_date, fit_number, fit_text
 from nearkin.tables._frames import as_frame, spread_vectors
@@ -20,7 +21,6 @@ from nearkin.tables._limits import MAX_CELLS
 from nearkin.tables._names import find_column, match_names, natural_order
 from nearkin.tables._numbers import table_decimal
 from nearkin.tables._parse import Cells, Conventions
-from nearkin.tables._wording import count, listed, quoted
 
 _FITTERS: dict[str, Callable[[Cells, list[str]], Column]] = {
     "number": fit_number,

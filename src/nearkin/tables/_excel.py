@@ -7,12 +7,12 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
+from nearkin._core.wording import listed, quoted
 from nearkin.tables._cells import as_text
 from nearkin.tables._delimited import name_columns
 from nearkin.tables._layout import Wishes, blank_rows, find_layout
 from nearkin.tables._names import match_names
 from nearkin.tables._table import Table
-from nearkin.tables._wording import listed, quoted
 from nearkin.tables._workbook_size import check_workbook
 
 _JOINT = "\x1f"

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from nearkin._core.wording import count, listed, quoted
 from nearkin.tables._cells import merged_spellings, spellings
 from nearkin.tables._columns import (
     CategoryColumn,
@@ -13,7 +14,6 @@ from nearkin.tables._columns import (
     word_counter,
 )
 from nearkin.tables._parse import Cells
-from nearkin.tables._wording import count, listed, quoted
 
 MAX_LEVELS = 50
 MAX_WORDS = 20_000

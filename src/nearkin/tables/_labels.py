@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from nearkin._core.wording import count, listed, quoted
 from nearkin.tables._cells import (
     as_text,
     blank_out,
@@ -15,7 +16,6 @@ from nearkin.tables._cells import (
     unnamed,
     value_keys,
 )
-from nearkin.tables._wording import count, listed, quoted
 
 
 def _minus_one_is_a_gap(name: str, keys: pl.Series) -> bool:

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from nearkin._core.types import Index, Mask
+from nearkin._core.wording import count, listed, quoted
 from nearkin.tables._cells import MISSING, PLACEHOLDERS
-from nearkin.tables._wording import count, listed, quoted
 
 Row = Sequence[str]
 

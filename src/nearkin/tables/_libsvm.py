@@ -8,10 +8,10 @@ import re
 import numpy as np
 import polars as pl
 
+from nearkin._core.wording import quoted
 from nearkin.tables._delimited import split_lines
 from nearkin.tables._limits import check_shape
 from nearkin.tables._table import Table
-from nearkin.tables._wording import quoted
 
 _PAIR = r"[0-9]{1,18}:[-+.0-9][-+.0-9eE]*"
 _LABEL = r"^([^\s:]+)(?:\s|$)"

@@ -6,7 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from nearkin.tables._wording import listed, quoted
+from nearkin._core.wording import listed, quoted
 
 
 def name_key(name: str) -> str:

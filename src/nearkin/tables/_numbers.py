@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from nearkin._core.types import Array
+from nearkin._core.wording import quoted
 from nearkin.tables._cells import unnamed
-from nearkin.tables._wording import quoted
 
 
 def _grammar(mark: str, group: str) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from nearkin._core.validation import check_choice, check_count
+from nearkin._core.wording import first_line
 from nearkin.tables._arff import is_arff, read_arff
 from nearkin.tables._arrays import read_npy, read_npz
 from nearkin.tables._decode import decode
@@ -19,7 +20,6 @@ from nearkin.tables._libsvm import is_libsvm, read_libsvm
 from nearkin.tables._limits import check_bytes, check_shape
 from nearkin.tables._parquet import read_parquet
 from nearkin.tables._table import Table
-from nearkin.tables._wording import first_line
 
 FORMATS = ("csv", "xlsx", "parquet", "arff", "libsvm", "npy", "npz")
 

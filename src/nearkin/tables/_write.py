@@ -8,10 +8,10 @@ from typing import Any
 
 import polars as pl
 
+from nearkin._core.wording import listed, quoted
 from nearkin.tables._cells import as_text, unnamed
 from nearkin.tables._dates import plain_dates
 from nearkin.tables._numbers import table_decimal
-from nearkin.tables._wording import listed, quoted
 
 _XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 2**20 - 1, 2**14, 2**15 - 1
 _TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}

@@ -11,7 +11,7 @@ from typing import Any
 from joblib import cpu_count
 
 from nearkin._cli.session import Session
-from nearkin.tables._wording import first_line, quoted
+from nearkin._core.wording import first_line, quoted
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,13 @@ from nearkin._cli.cluster.connection import Cluster
 from nearkin._cli.cluster.folder import atomic_folder, part_name
 from nearkin._cli.cluster.pieces import Piece, cut, joined
 from nearkin._core.types import Array, Index
+from nearkin._core.wording import count
 from nearkin.dask._nearest import merged
 from nearkin.dask._sample import choose, unlabeled_limit
 from nearkin.tables import Table, TableEncoder
 from nearkin.tables._labels import read_labels
 from nearkin.tables._limits import MAX_CELLS, MAX_ROWS
 from nearkin.tables._names import find_column
-from nearkin.tables._wording import count
 
 
 def _task(function: Any, *arguments: Any) -> Any:

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from nearkin._core.types import Index
+from nearkin._core.wording import first_line, listed
 from nearkin.tables import Table
 from nearkin.tables._names import natural_order
-from nearkin.tables._wording import first_line, listed
 
 #: A piece takes about this much once unpacked, and as much again as numbers.
 PIECE_BYTES = 2**24

@@ -3,8 +3,8 @@
 from typing import Any
 
 from nearkin._cli.session import Session
+from nearkin._core.wording import count, listed
 from nearkin._report.run import UNCERTAIN
-from nearkin.tables._wording import count, listed
 
 
 def _class_total(entries: tuple[dict[str, Any], ...]) -> dict[str, Any]:
