@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import BaseCrossValidator
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_consistent_length, check_random_state
 
 from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, encode_labels, marks_class, scorable
+from nearkin._core.pipelines import last_step
 from nearkin._core.types import Data, Index, LabelArray
 from nearkin._core.validation import check_count, take_rows
 
@@ -105,7 +105,7 @@ class _LabeledScorer:
     unlabeled: Any
 
     def __call__(self, estimator: Any, X: Data, y: Data) -> float:
-        final = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+        final = last_step(estimator)
         marker = (
             getattr(final, "unlabeled", -1)
             if self.unlabeled is None

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
+from nearkin._core.blank import doubt_blank_rows
 from nearkin._core.display import monitored
 from nearkin._core.linalg import row_blocks
 from nearkin._core.progress import Callback, StopReason
@@ -158,7 +159,7 @@ class MetricClassifier(PartlyLabeledClassifier, metaclass=ABCMeta):
         by confidence, but are not calibrated.
         """
         rows = validate_rows(self, X)
-        return self._voters.predict_proba(rows, self.n_neighbors)
+        return doubt_blank_rows(self._voters.predict_proba(rows, self.n_neighbors), X)
 
     def kneighbors_graph(self, X: Data, n_neighbors: int = 10) -> sparse.csr_matrix:
         """Return the sparse distances from each row of `X` to its nearest in `X`.

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
+from nearkin._core.blank import blank_rows, mark_blank
 from nearkin._core.display import monitored
 from nearkin._core.linalg import row_blocks
 from nearkin._core.progress import Callback, Progress
@@ -116,6 +117,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
             check_count("max_rank", self.max_rank)
         if self.max_unlabeled is not None:
             check_count("max_unlabeled", self.max_unlabeled, 0)
+        blank = blank_rows(X)
         X, classes, codes = validate_training(self, X, y)
         used = learning_rows(codes, self.max_unlabeled)
         steps, rng = count(1), check_random_state(self.random_state)
@@ -139,7 +141,8 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         self.metric_ = LinearMetric(factor, views.plain)
         self._views, self._committee = views, committee
         self._familiarity = fit_familiarity(Z, known, rows.edges[PLAIN])
-        self._blank = blank_row(X)
+        self._blank = blank_row(X) if blank is None else None
+        X = mark_blank(X, blank)
         unseen = codes < 0
         unseen[used] = False
         self.label_distributions_, self.unfamiliar_ = self._judge(X, unseen)
@@ -152,9 +155,14 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         self.transduction_ = classes[self.label_distributions_.argmax(axis=1)]
         return self
 
+    def _checked(self, X: Data) -> Array:
+        return mark_blank(validate_rows(self, X), blank_rows(X))
+
     def _strangeness(self, X: Array) -> Array:
         strangeness = self._familiarity.strangeness(self._views.plain.transform(X))
-        if self._blank is not None:
+        if (blank := blank_rows(X)) is not None:
+            strangeness[blank] = np.inf
+        elif self._blank is not None:
             low, high = self._blank
             blank = ((low <= X) & (high >= X)).all(axis=1)
             strangeness[blank & (strangeness > 1e-4)] = np.inf
@@ -190,7 +198,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
 
         Those of unfamiliar rows fade toward equal ones with their distance.
         """
-        return self._judge(validate_rows(self, X))[0]
+        return self._judge(self._checked(X))[0]
 
     def predict(self, X: Data) -> LabelArray:
         """Return each row's likeliest class."""
@@ -200,9 +208,10 @@ class FewLabelClassifier(PartlyLabeledClassifier):
     def is_unfamiliar(self, X: Data) -> Mask:
         """Return which rows are unlike every labelled row, so may be of a new class.
 
-        Those are outliers, rows of a separate cluster without labels, and rows whose
-        every value is its column's mean, as when all were missing and then filled in.
+        Those are outliers, rows of a separate cluster without labels, and rows that a
+        :class:`~nearkin.tables.TableEncoder` found blank. After another imputer, a row
+        counts as blank if every value is its column's mean.
         """
-        X = validate_rows(self, X)
+        X = self._checked(X)
         blocks = row_blocks(*X.shape)
         return np.concatenate([self._strangeness(X[rows]) > 1 for rows in blocks])

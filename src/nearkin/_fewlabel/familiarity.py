@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from nearkin._core.blank import LEAST_TRUST
 from nearkin._core.types import Array, Index, Mask
 from nearkin._fewlabel.links import link
 from nearkin._fewlabel.whitening import TINY, whitening
@@ -14,8 +15,8 @@ from nearkin._search.exact import LOOSE_TIES, Searcher
 
 #: The share of its neighbours that ties a row to the labelled ones.
 _LINKED = 0.25
-#: Confidence beyond the limit falls as this power of the distance, to this floor.
-_FALLOFF, _LEAST_TRUST = 4, 1e-6
+#: Confidence beyond the limit falls as this power of the distance.
+_FALLOFF = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +105,8 @@ def _class_width(points: Array, y: Index) -> float:
 def blank_row(X: Array) -> Array | None:
     """Return what a row of gaps looks like once filled with the columns' means.
 
-    That is None where a measured row could well look so: unless two columns vary, and
+    This serves arrays from other imputers, which keep no record of what they filled.
+    It is None where a measured row could well look so: unless two columns vary, and
     the mean of one is a value that other rows rarely have.
     """
     center, spans = X.mean(axis=0), np.ptp(X, axis=0)
@@ -119,5 +121,5 @@ def blank_row(X: Array) -> Array | None:
 
 def faded(probabilities: Array, strangeness: Array) -> Array:
     """Move the probabilities of strange rows toward equal ones, keeping their order."""
-    trust = np.maximum(np.maximum(strangeness, 1) ** -_FALLOFF, _LEAST_TRUST)[:, None]
+    trust = np.maximum(np.maximum(strangeness, 1) ** -_FALLOFF, LEAST_TRUST)[:, None]
     return trust * probabilities + (1 - trust) / probabilities.shape[1]

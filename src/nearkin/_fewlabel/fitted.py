@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from nearkin._core.blank import blank_rows, mark_blank
+from nearkin._core.pipelines import earlier_steps, last_step, prepared
 from nearkin._core.types import Array, Data
 from nearkin._core.validation import validate_rows
 from nearkin._geometry.metric import Metric
@@ -12,7 +13,7 @@ from nearkin._geometry.metric import Metric
 
 def classifier_of(model: Any) -> Any:
     """Return `model` or its last step, which must be fitted and have a metric."""
-    final = model[-1] if isinstance(model, Pipeline) else model
+    final = last_step(model)
     if hasattr(final, "fit"):
         check_is_fitted(final)
     if not isinstance(getattr(final, "metric_", None), Metric):
@@ -23,24 +24,19 @@ def classifier_of(model: Any) -> Any:
     return final
 
 
-def prepared(model: Any, X: Data) -> Data:
-    """Return the rows as they reach the classifier."""
-    has_steps = isinstance(model, Pipeline) and len(model) > 1
-    return model[:-1].transform(X) if has_steps else X
-
-
 def checked(model: Any, X: Data) -> Array:
     """Return the rows as the classifier's metric takes them."""
-    return validate_rows(classifier_of(model), prepared(model, X))
+    final, rows = classifier_of(model), prepared(model, X)
+    return mark_blank(validate_rows(final, rows), blank_rows(rows))
 
 
 def column_names(model: Any) -> tuple[str, ...]:
     """Return the names of the columns that the metric reads, or ``x0``, ``x1``, ..."""
     final = classifier_of(model)
     names = getattr(final, "feature_names_in_", None)
-    if names is None and isinstance(model, Pipeline) and len(model) > 1:
+    if names is None and (steps := earlier_steps(model)) is not None:
         try:
-            names = model[:-1].get_feature_names_out()
+            names = steps.get_feature_names_out()
         except AttributeError:  # A step does not name its output.
             names = None
     if names is None:

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from nearkin._core.blank import mark_blank
 from nearkin._core.types import Array, Data, LabelArray, Mask
 from nearkin._core.validation import check_choice
 from nearkin._core.wording import count, listed, quoted
@@ -153,7 +154,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         ndarray of shape (n_rows, n_features_out)
             Finite numbers.
         """
-        return self._fill(self._fit(X, y))[0]
+        return mark_blank(*self._fill(self._fit(X, y)))
 
     def transform(self, X: Data) -> Array:
         """Return the numbers for any rows that have the columns in use.
@@ -171,7 +172,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         ndarray of shape (n_rows, n_features_out)
             Finite numbers.
         """
-        return self._fill(self._encode(X))[0]
+        return mark_blank(*self._fill(self._encode(X)))
 
     def get_feature_names_out(self, input_features: Data = None) -> LabelArray:
         """Return the names of the output columns, such as ``site=north``.

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from nearkin._core.blank import doubt_blank_rows
 from nearkin._core.linalg import row_blocks, row_dots
 from nearkin._core.progress import Callback, StopReason
 from nearkin._core.types import Array, Data, Index, LabelArray
@@ -317,7 +318,8 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
             Columns are in the order of `classes_`.
         """
         scores = self._scores(self._check_queries(X))
-        return self._favor(softmax(self._sharpness * scores, axis=1), scores.argmax(1))
+        probabilities = doubt_blank_rows(softmax(self._sharpness * scores, axis=1), X)
+        return self._favor(probabilities, scores.argmax(axis=1))
 
     def _training_inputs(self, X: Data) -> tuple[Inputs, Array]:
         """Return the training rows `X`, and the multipliers of one copy of each."""

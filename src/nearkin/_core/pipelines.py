@@ -1,0 +1,23 @@
+"""Treat a classifier and a pipeline that ends in one alike."""
+
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from nearkin._core.types import Data
+
+
+def last_step(model: Any) -> Any:
+    """Return the last step of a pipeline, or else `model` itself."""
+    return model[-1] if isinstance(model, Pipeline) else model
+
+
+def earlier_steps(model: Any) -> Pipeline | None:
+    """Return the steps of a pipeline that come before the last, if it has any."""
+    return model[:-1] if isinstance(model, Pipeline) and len(model) > 1 else None
+
+
+def prepared(model: Any, X: Data) -> Data:
+    """Return the rows as they reach the last step of a fitted `model`."""
+    steps = earlier_steps(model)
+    return X if steps is None else steps.transform(X)
