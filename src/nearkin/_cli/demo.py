@@ -11,6 +11,7 @@ from sklearn.preprocessing import scale
 
 from nearkin._cli import models, outputs
 from nearkin._cli.session import Session
+from nearkin._core.errors import InputError
 from nearkin._core.wording import count
 from nearkin._report.evaluation import BASELINE, baseline
 from nearkin.model_selection import hide_labels
@@ -23,7 +24,7 @@ def run(args: SimpleNamespace, session: Session) -> None:
     bunch = getattr(datasets, f"load_{args.data}")()
     X, truth = bunch.data, bunch.target_names[bunch.target].astype(str)
     if args.labels >= (smallest := np.bincount(bunch.target).min()):
-        raise ValueError(
+        raise InputError(
             f"--labels must be under {smallest}, the size of the smallest class."
         )
     rng = np.random.RandomState(args.seed)

@@ -7,6 +7,7 @@ import polars as pl
 
 from nearkin._cli import inputs, models, outputs
 from nearkin._cli.session import Session
+from nearkin._core.errors import InputError
 from nearkin._core.types import Index
 from nearkin._core.wording import count, quoted
 from nearkin._report.evaluation import cross_validate
@@ -19,7 +20,7 @@ def _groups(data: inputs.Dataset, args: SimpleNamespace) -> Index:
     keys = value_keys(tidy(data.table.cells[name]), match_case=args.match_case)
     assert data.labels is not None
     if len(gaps := (keys.is_null() & data.labels.is_not_null()).arg_true()):
-        raise ValueError(
+        raise InputError(
             f"Row {data.table.row_numbers[gaps[0]]} has a label, but no group in "
             f"column {quoted(name)}."
         )

@@ -7,6 +7,7 @@ from sklearn.pipeline import Pipeline
 from nearkin._cli import inputs, models, outputs, predictions
 from nearkin._cli.report import reporting
 from nearkin._cli.session import Session
+from nearkin._core.errors import InputError
 from nearkin._persistence import save
 
 
@@ -14,7 +15,7 @@ def run(args: SimpleNamespace, session: Session) -> None:
     """Fit on the table, and save the model with the table's preparation."""
     outputs.check_paths(args, table_output=False)
     if args.output.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet"):
-        raise ValueError(
+        raise InputError(
             f"fit writes a model, but {args.output.name} is named like a table. Name "
             "it model.nearkin, or use 'nearkin label' to write a table."
         )

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from nearkin._cli.session import Session
+from nearkin._core.errors import InputError
 from nearkin._core.types import Array, LabelArray, Mask
 from nearkin._core.wording import count, listed, quoted
 from nearkin.tables import Table, TableEncoder, read_table
@@ -76,12 +77,12 @@ def check_labels(labels: pl.Series, target: str) -> None:
     name, given = quoted(target), unnamed(labels).drop_nulls()
     n_classes = given.n_unique()
     if not n_classes:
-        raise ValueError(
+        raise InputError(
             f"Column {name} has no labels. Label a few rows of at least two classes; "
             "'nearkin suggest' chooses good ones."
         )
     if n_classes == 1:
-        raise ValueError(
+        raise InputError(
             f"Column {name} has only one class, {quoted(given[0])}. Label rows of at "
             "least two classes."
         )
@@ -94,7 +95,7 @@ def check_labels(labels: pl.Series, target: str) -> None:
         "like a measurement or an identifier, and nearkin predicts classes."
     )
     if distinct or (many_numbers and (numbers != numbers.floor()).any()):
-        raise ValueError(doubt)
+        raise InputError(doubt)
     # Whole numbers may be codes, but the codes of classes are seldom this scattered.
     if many_numbers and np.ptp(numbers.to_numpy()) > 2 * n_classes:
         warnings.warn(f"{doubt} Each value is read as a class.", stacklevel=2)
@@ -125,7 +126,7 @@ def prepare(
         chosen = {name for names in kinds.values() for name in names}
         earlier = [n for n in _earlier_results(columns, labels.name) if n not in chosen]
         if features.is_empty():
-            raise ValueError(
+            raise InputError(
                 f"The table has no column besides {quoted(labels.name)}. If it should "
                 "have more, set `separator`."
             )
@@ -167,12 +168,12 @@ def _by_position(
         moved = any(old != new and new in varying for old, new in names.items())
         unclear = moved and fitted[-1] not in varying and cells[:, -1].n_unique() > 1
     else:
-        raise ValueError(
+        raise InputError(
             f"{start}, but the model was fitted on {len(fitted):,} and the labels, so "
             "they cannot be matched."
         )
     if unclear:
-        raise ValueError(
+        raise InputError(
             f"{start}, and the last is empty here or was for the model, so it is not "
             "clear whether the labels are among them. End the rows as in the model's "
             "table, or give both tables a header."

@@ -10,6 +10,7 @@ from typing import Any
 from nearkin._cli.inputs import Dataset
 from nearkin._cli.options import DEFAULT_METHOD
 from nearkin._cli.session import Session
+from nearkin._core.errors import InputError
 from nearkin._core.wording import listed, quoted
 from nearkin._estimators.registry import ESTIMATORS
 from nearkin.tables import TableEncoder
@@ -40,13 +41,13 @@ def build(method: str | None, args: SimpleNamespace) -> Any:
         name, equals, text = setting.partition("=")
         name = name.strip().replace("-", "_")
         if not equals or name not in known:
-            raise ValueError(
+            raise InputError(
                 f"--set takes NAME=VALUE, got {quoted(setting)}. The parameters of "
                 f"{method} are {listed(known, len(known), quote=False)}."
             )
         value = _value(text)
         if isinstance(available[name], bool) and value not in (True, False):
-            raise ValueError(f"--set {name} takes true or false, got {quoted(text)}.")
+            raise InputError(f"--set {name} takes true or false, got {quoted(text)}.")
         model.set_params(**{name: value})
     return model
 
@@ -72,7 +73,7 @@ def load_model(path: Path) -> tuple[TableEncoder, Any]:
         if len(steps) == 2 and isinstance(steps[0], TableEncoder):
             vars(steps[1]).pop("feature_names_in_", None)
             return steps[0], steps[1]
-    raise ValueError(
+    raise InputError(
         f"{path.name} holds neither a classifier nor a TableEncoder followed by one. "
         "Use it from Python."
     )
@@ -82,7 +83,7 @@ def _numeric_encoder(model: Any) -> TableEncoder:
     """Return the preparation for an estimator that was saved without one."""
     names = vars(model).pop("feature_names_in_", None)
     if names is None:
-        raise ValueError(
+        raise InputError(
             "The model was fitted on an array, so its columns have no names to find "
             "in a table. Fit it on a data frame, or in a pipeline after TableEncoder."
         )

@@ -9,6 +9,7 @@ import polars as pl
 from nearkin._cli import inputs, models, outputs
 from nearkin._cli.listing import list_rows
 from nearkin._cli.session import Session
+from nearkin._core.errors import InputError
 from nearkin._core.types import Array, Index
 from nearkin._estimators.neighbors import NeighborIndex
 from nearkin.tables import Table, TableEncoder
@@ -28,7 +29,7 @@ def positions(numbers: tuple[int, ...], table: Table) -> Index:
         return np.arange(len(known))
     for number in numbers:
         if number not in known:
-            raise ValueError(
+            raise InputError(
                 f"Row {number} holds no data. Rows are numbered as in a spreadsheet, "
                 f"here from {known[0]} to {known[-1]}."
             )
@@ -46,23 +47,23 @@ def without_self(distances: Array, found: Index, rows: Index) -> tuple[Array, In
 def check_options(args: SimpleNamespace) -> None:
     """Raise unless the options say where the distance comes from."""
     if (args.target is None) == (args.model is None):
-        raise ValueError(
+        raise InputError(
             "Give either --target, to learn the distance from labels, or --model, to "
             "take it from a saved model."
         )
     used = next((name for name in _FITTING if getattr(args, name)), None)
     if args.model and used:
         flag = "set" if used == "parameters" else used
-        raise ValueError(f"`{flag}` cannot change a saved model; use it with --target.")
+        raise InputError(f"`{flag}` cannot change a saved model; use it with --target.")
 
 
 def checked_count(wanted: int, available: int, n_queries: int, width: int) -> int:
     """Return how many neighbours each query gets, if so many can be listed."""
     count = min(wanted, available)
     if not count:
-        raise ValueError("The table has one row, so it has no neighbours.")
+        raise InputError("The table has one row, so it has no neighbours.")
     if n_queries * count * (width + 4) > MAX_CELLS:
-        raise ValueError(
+        raise InputError(
             f"The list would have over {MAX_CELLS:,} cells. Lower --count, or use "
             "--row."
         )

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import polars as pl
 
 from nearkin._cli.session import Session
+from nearkin._core.errors import InputError
 from nearkin._core.wording import quoted
 from nearkin._persistence.atomic import atomic_path
 from nearkin.tables import Table
@@ -30,21 +31,21 @@ def check_paths(args: SimpleNamespace, *, table_output: bool = True) -> None:
     for output in outputs:
         for source in given("table", "model", "query"):
             if _same(output, source) and not args.overwrite:
-                raise ValueError(
+                raise InputError(
                     f"{output} is an input. Choose another name, or add --overwrite to "
                     "replace it."
                 )
         folder = output.resolve().parent
         if not folder.is_dir():
-            raise ValueError(
+            raise InputError(
                 f"Cannot write {output}: there is no folder {output.parent}."
             )
         if not os.access(folder, os.W_OK) or (
             output.exists() and not os.access(output, os.W_OK)
         ):
-            raise ValueError(f"Cannot write {output}: it or its folder is read-only.")
+            raise InputError(f"Cannot write {output}: it or its folder is read-only.")
     if any(_same(a, b) for a, b in combinations(outputs, 2)):
-        raise ValueError("--output and --report name the same file.")
+        raise InputError("--output and --report name the same file.")
     for output in given("output", "save") if table_output else ():
         check_output(output.suffix)
 

@@ -9,6 +9,7 @@ import nearkin
 from nearkin._cli import inputs, models, outputs
 from nearkin._cli.listing import list_rows
 from nearkin._cli.session import Session
+from nearkin._core.errors import InputError
 from nearkin._core.wording import count
 
 
@@ -23,7 +24,7 @@ def run(args: SimpleNamespace, session: Session) -> None:
     usable = np.flatnonzero(~(data.blank & unlabeled))
     n_rows = min(args.count, int(unlabeled[usable].sum()))
     if not n_rows:
-        raise ValueError(
+        raise InputError(
             "Every row with measurements has a label, so none is left to suggest."
         )
     if data.labels is not None and data.labels.drop_nulls().n_unique() > 1:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from nearkin._core.errors import InputError
 from nearkin._core.progress import Callback, Progress
 
 
@@ -12,7 +13,7 @@ def monitored(
 ) -> Iterator[Callback | None]:
     """Yield `callback`, joined to a progress bar on standard error if `verbose`."""
     if not (callback is None or callable(callback)):
-        raise ValueError(f"callback must be callable or None, got {callback!r}.")
+        raise InputError(f"callback must be callable or None, got {callback!r}.")
     if not verbose:
         yield callback
         return

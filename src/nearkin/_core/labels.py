@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from nearkin._core.errors import InputError
 from nearkin._core.types import Data, Index, LabelArray, Mask
 
 UNLABELED = -1
@@ -101,7 +102,7 @@ def plain_labels(known: LabelArray) -> LabelArray:
         return known
     if any(is_text):
         text, other = known[is_text.index(True)], known[is_text.index(False)]
-        raise ValueError(
+        raise InputError(
             f"y mixes strings such as {text!r} with other values such as {other!r}. "
             "Use one type for the classes; if one of these marks unlabelled rows, "
             "pass it as `unlabeled`."
@@ -120,18 +121,18 @@ def encode_labels(y: Data, unlabeled: Any = UNLABELED) -> tuple[LabelArray, Inde
     values = as_labels(y)
     mask = labeled_mask(values, unlabeled)
     if not mask.any():
-        raise ValueError(
+        raise InputError(
             f"y has no labels: all {len(values)} rows are unlabelled (missing, or "
             f"equal to unlabeled={unlabeled!r}). Label rows of at least two classes."
         )
     known = plain_labels(values[mask])
     if known.dtype.kind == "f" and np.isinf(known).any():
-        raise ValueError("y contains infinity, which is not a class label.")
+        raise InputError("y contains infinity, which is not a class label.")
     classes, inverse = np.unique(known, return_inverse=True)
     # Twice over, or scikit-learn warns that so few labels look like regression.
     check_classification_targets(np.tile(classes, 2))
     if len(classes) == 1:
-        raise ValueError(
+        raise InputError(
             f"y has only one class, {classes.tolist()[0]!r}, among its {len(known)} "
             "labelled rows. Label rows of at least two classes."
         )
@@ -146,7 +147,7 @@ def scorable(y: Data, classes: LabelArray, unlabeled: Any) -> tuple[Index, Label
     marker = None if marks_class(unlabeled, classes) else unlabeled
     rows = np.flatnonzero(labeled_mask(values, marker, strict=True))
     if not len(rows):
-        raise ValueError(
+        raise InputError(
             f"None of these {len(values)} rows has a label to score. In "
             "cross-validation, use nearkin.model_selection.PartlyLabeledKFold."
         )

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from nearkin._core.errors import InputError
 from nearkin._core.labels import encode_labels
 from nearkin._core.types import Array, Data, Index, LabelArray
 
@@ -29,7 +30,7 @@ _CHECKS: dict[str, Any] = {
 def _dense_and_finite(X: Data, names: Any) -> Array:
     if sparse.issparse(X):
         if X.shape[0] * X.shape[1] > MAX_DENSE_CELLS:
-            raise ValueError(
+            raise InputError(
                 f"Sparse input of shape {X.shape} is too large to make dense (the "
                 f"limit is {MAX_DENSE_CELLS:,} cells). Reduce its columns first, for "
                 "example with sklearn.decomposition.TruncatedSVD."
@@ -41,7 +42,7 @@ def _dense_and_finite(X: Data, names: Any) -> Array:
         row = int(bad[:, column].argmax())
         kind = "NaN" if np.isnan(X[row, column]) else "infinity"
         name = column if names is None else repr(list(names)[column])
-        raise ValueError(
+        raise InputError(
             f"Input contains {kind} in column {name} (first at row {row}, counting "
             "from 0). Impute or drop such values first."
         )
@@ -52,7 +53,7 @@ def check_rows(X: Data, n_features: int | None = None) -> Array:
     """Return `X` as a dense, finite float64 matrix, which may share its memory."""
     rows = _dense_and_finite(check_array(X, **_CHECKS), getattr(X, "columns", None))
     if n_features is not None and rows.shape[1] != n_features:
-        raise ValueError(
+        raise InputError(
             f"X has {rows.shape[1]} features, but the metric is expecting "
             f"{n_features} features as input."
         )
@@ -72,14 +73,14 @@ def validate_training(
 ) -> tuple[Array, LabelArray, Index]:
     """Return the rows, the classes, and each row's class code (-1 if unlabelled)."""
     if y is None:
-        raise ValueError(
+        raise InputError(
             f"{type(estimator).__name__} requires y to be passed, but the target y "
             "is None."
         )
     rows = validate_rows(estimator, X, reset=True)
     classes, codes = encode_labels(y, estimator.unlabeled)
     if len(codes) != len(rows):
-        raise ValueError(
+        raise InputError(
             f"X and y have inconsistent numbers of samples: {len(rows)} rows and "
             f"{len(codes)} labels. Mark rows without a label as "
             f"{estimator.unlabeled!r} rather than leaving them out."
@@ -99,7 +100,7 @@ def take_rows(X: Data, rows: Index) -> Data:
 def check_count(name: str, value: Any, minimum: int = 1) -> None:
     """Raise unless `value` is an integer of at least `minimum`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or value < minimum:
-        raise ValueError(
+        raise InputError(
             f"{name} must be an integer of at least {minimum}, got {value!r}."
         )
 
@@ -121,11 +122,11 @@ def check_number(
             return
     closing = "]" if allow_infinity or math.isfinite(high) else ")"
     interval = f"{'(' if strict else '['}{low:g}, {high:g}{closing}"
-    raise ValueError(f"{name} must be a number in {interval}, got {value!r}.")
+    raise InputError(f"{name} must be a number in {interval}, got {value!r}.")
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     """Raise unless `value` is one of `choices`."""
     if not (value is None or np.isscalar(value)) or value not in choices:
         listed = ", ".join(map(repr, choices))
-        raise ValueError(f"{name} must be one of {listed}; got {value!r}.")
+        raise InputError(f"{name} must be one of {listed}; got {value!r}.")

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from nearkin._core.blank import doubt_blank_rows
 from nearkin._core.display import monitored
+from nearkin._core.errors import InputError
 from nearkin._core.linalg import row_blocks
 from nearkin._core.progress import Callback, StopReason
 from nearkin._core.sampling import learning_rows
@@ -106,7 +107,7 @@ class MetricClassifier(PartlyLabeledClassifier, metaclass=ABCMeta):
             validate_rows(self, X)
         X, classes, codes = validate_training(self, X, y)
         if previous is not None and not np.array_equal(classes, self.classes_):
-            raise ValueError(
+            raise InputError(
                 "warm_start needs the classes of the last fit, "
                 f"{self.classes_.tolist()}, but y has {classes.tolist()}."
             )

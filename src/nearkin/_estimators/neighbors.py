@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from nearkin._core.errors import InputError
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import (
     check_choice,
@@ -81,7 +82,7 @@ class NeighborIndex(BaseEstimator):
         rows = validate_rows(self, X, reset=True)
         metric = self.metric or euclidean(rows.shape[1])
         if rows.shape[1] != metric.n_features:
-            raise ValueError(
+            raise InputError(
                 f"X has {rows.shape[1]} features, but the metric was learned on "
                 f"{metric.n_features}."
             )
@@ -128,7 +129,7 @@ class NeighborIndex(BaseEstimator):
         check_count("n_neighbors", k)
         available = self.n_samples_fit_ - (X is None)
         if k > available:
-            raise ValueError(
+            raise InputError(
                 f"n_neighbors is {k}, but a query has only {available} rows to choose "
                 "from."
             )

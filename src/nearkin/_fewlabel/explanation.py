@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_consistent_length
 
+from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, scorable
 from nearkin._core.linalg import row_blocks
 from nearkin._core.types import Array, Data, Index, LabelArray
@@ -97,7 +98,7 @@ def explain(
     train, metric = train[places], final.metric_
     codes = np.unique(labels, return_inverse=True)[1]
     if not codes.any():
-        raise ValueError("y_train has labels of one class only; pass those of the fit.")
+        raise InputError("y_train has labels of one class only; pass those of the fit.")
     index = NeighborIndex(metric).fit(train)
     distances, nearest = index.kneighbors(rows, min(n_neighbors, len(train)))
     rivals = np.empty_like(nearest)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_consistent_length, check_random_state
 
+from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, labeled_mask, marks_class
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_count, check_rows, take_rows
@@ -73,7 +74,7 @@ def suggest(
             unlabeled = None
         known = labeled_mask(y, unlabeled, strict=True)
     if n_rows > (n_open := np.count_nonzero(~known)):
-        raise ValueError(f"n_rows is {n_rows}, but only {n_open} rows have no label.")
+        raise InputError(f"n_rows is {n_rows}, but only {n_open} rows have no label.")
     rng = check_random_state(random_state)
 
     def candidates() -> Index:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from nearkin._core.errors import InputError
 from nearkin._core.validation import check_number
 
 
@@ -44,9 +45,9 @@ class KernelFamily:
 
     def __post_init__(self) -> None:
         if not callable(self.function):
-            raise ValueError(f"function must be callable, got {self.function!r}.")
+            raise InputError(f"function must be callable, got {self.function!r}.")
         if not isinstance(self.bounds, Mapping) or not self.bounds:
-            raise ValueError(
+            raise InputError(
                 "bounds must map at least one keyword to its (low, high), such as "
                 f"{{'gamma': (0.001, 1.0)}}; got {self.bounds!r}."
             )
@@ -54,7 +55,7 @@ class KernelFamily:
             try:
                 low, high = ends
             except (TypeError, ValueError):
-                raise ValueError(
+                raise InputError(
                     f"bounds[{name!r}] must be a pair (low, high), got {ends!r}."
                 ) from None
             floor = 0.0 if self.log else -math.inf

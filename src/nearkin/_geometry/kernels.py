@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
+from nearkin._core.errors import InputError
 from nearkin._core.linalg import row_blocks, row_dots
 from nearkin._core.types import Array, Data, Index
 
@@ -98,7 +99,7 @@ class PolynomialKernel(Kernel):
             with np.errstate(over="raise"):
                 return (self.gamma * products + self.coef0) ** self.degree
         except FloatingPointError:
-            raise ValueError(
+            raise InputError(
                 f"The polynomial kernel of degree {self.degree} overflows on these "
                 "rows. Lower degree or gamma, or scale the columns."
             ) from None
@@ -122,13 +123,13 @@ class UserKernel(Kernel):
         dense = result.toarray() if sparse.issparse(result) else result
         values = np.array(dense, dtype=np.float64, order="C")
         if values.shape != (len(A), len(B)):
-            raise ValueError(
+            raise InputError(
                 f"The kernel function returned shape {values.shape} for {len(A)} and "
                 f"{len(B)} rows. It must take two matrices of rows and return one "
                 f"value for each pair: shape {(len(A), len(B))}."
             )
         if not np.isfinite(values).all():
-            raise ValueError("The kernel function returned NaN or infinity.")
+            raise InputError("The kernel function returned NaN or infinity.")
         return values
 
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from nearkin._core.errors import InputError
 from nearkin._core.types import Array, Data
 from nearkin._core.validation import check_rows
 
@@ -62,7 +63,7 @@ class Metric(ABC):
         """
         queries, candidates = (check_rows(X, self.n_features) for X in (A, B))
         if len(queries) != len(candidates):
-            raise ValueError(
+            raise InputError(
                 f"A has {len(queries)} rows and B has {len(candidates)}; paired "
                 "distances need equally many."
             )

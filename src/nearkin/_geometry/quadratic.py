@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from nearkin._core.errors import InputError
 from nearkin._core.linalg import row_blocks, row_dots
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_choice, check_rows
@@ -203,7 +204,7 @@ class LocalMetric(QuadraticMetric):
         check_choice("side", self.side, SIDES)
         shape = self.matrices.shape
         if shape != (self.partition.n_regions, shape[-1], shape[-1]):
-            raise ValueError(
+            raise InputError(
                 f"The partition has {self.partition.n_regions} regions, so matrices "
                 f"must hold that many square matrices; its shape is {shape}."
             )

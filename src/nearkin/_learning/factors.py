@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from nearkin._core.errors import InputError
 from nearkin._core.linalg import matrix_function, psd_factors, row_dots
 from nearkin._core.types import Array, Index
 from nearkin._learning.graphs import one_hot
@@ -73,7 +74,7 @@ def resumed(matrices: Array | None, anchor: Array) -> Array:
     if matrices is None:
         return anchor
     if len(matrices) != len(anchor):
-        raise ValueError(
+        raise InputError(
             f"warm_start needs the last fit's {len(matrices)} regions, but this fit "
             f"has {len(anchor)}."
         )

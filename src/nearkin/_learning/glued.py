@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from nearkin._core.errors import InputError
 from nearkin._core.linalg import matrix_function, project_psd, symmetrize
 from nearkin._core.progress import Callback
 from nearkin._core.types import Array, Index
@@ -223,7 +224,7 @@ def _relative(start: Array | None, roots: Array) -> Array:
     if start is None:
         return np.tile(np.eye(roots.shape[-1]), (len(roots), 1, 1))
     if start.shape != roots.shape:
-        raise ValueError(
+        raise InputError(
             f"warm_start needs as many regions as the last fit had, {len(start)}, but "
             f"there are now {len(roots)}."
         )

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import scale
 
+from nearkin._core.errors import InputError
 from nearkin._core.labels import encode_labels
 from nearkin._core.sampling import learning_rows
 from nearkin._core.types import Array, Index, LabelArray
@@ -30,7 +31,7 @@ BASELINE = "logistic regression"
 _SCALING_ROWS = 20_000
 
 
-class TooFewLabelsError(ValueError):
+class TooFewLabelsError(InputError):
     """There are not enough labels to hold some out."""
 
 

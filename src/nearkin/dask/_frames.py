@@ -8,6 +8,7 @@ from dask.delayed import delayed
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from nearkin._core.errors import InputError
 from nearkin._core.labels import UNLABELED, labeled_mask, marks_class, plain_labels
 from nearkin._core.linalg import row_blocks
 from nearkin._core.types import Array, Data, Index
@@ -36,7 +37,7 @@ def _check_table(table: Any, wanted: list[str]) -> None:
             f"returns; got {type(table).__name__}."
         )
     if absent := [name for name in wanted if name not in table.columns]:
-        raise ValueError(
+        raise InputError(
             f"The table lacks {listed(absent)}. Its columns are "
             f"{listed(list(table.columns), 20)}."
         )
@@ -124,7 +125,7 @@ def _label_piece(
         given = labeled_mask(frame[target], marker, strict=True)
         known = plain_labels(frame[target][given].to_numpy(dtype=object))
         if strangers := set(known.tolist()).difference(classes.tolist()):
-            raise ValueError(
+            raise InputError(
                 f"Column {target!r} has labels that the model was not fitted on: "
                 f"{listed(sorted(strangers))}. Fit again, or leave out target."
             )
@@ -161,7 +162,7 @@ def label(model: Any, table: Any, target: str | None = None) -> Any:
     features = _features(model, table, target)
     name = f"predicted_{'label' if target is None else target}"
     if taken := [column for column in (name, "confidence") if column in table.columns]:
-        raise ValueError(f"The table has {listed(taken)} already; drop or rename it.")
+        raise InputError(f"The table has {listed(taken)} already; drop or rename it.")
     from dask.dataframe.dispatch import make_meta
 
     meta = _label_piece(make_meta(table), model, features, target, name)
@@ -218,7 +219,7 @@ def kneighbors(
     ]
     nearest = merged(parts, n_neighbors).compute()
     if nearest.n_rows < n_neighbors:
-        raise ValueError(
+        raise InputError(
             f"n_neighbors is {n_neighbors}, but the table has {nearest.n_rows} rows."
         )
     return np.sqrt(nearest.squared), nearest.rows

@@ -8,6 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
 
+from nearkin._core.errors import InputError
 from nearkin._core.sampling import sampled_ranks
 from nearkin._core.types import Index, Mask
 from nearkin._core.wording import quoted
@@ -43,7 +44,7 @@ def _target(frame: Any, target: str) -> pl.Series:
 
 def _check_classes(n_values: int, target: str) -> None:
     if n_values > _MAX_VALUES:
-        raise ValueError(
+        raise InputError(
             f"Column {quoted(target)} has over {_MAX_VALUES:,} different values. It "
             "looks like a measurement or an identifier, and nearkin predicts classes."
         )
@@ -53,7 +54,7 @@ def count_values(frame: Any, target: str) -> dict[Any, int]:
     """Return how often each value of `target` occurs in a piece; None is a gap."""
     values = _target(frame, target)
     if values.dtype.is_nested():
-        raise ValueError(f"Column {quoted(target)} holds lists or records, not labels.")
+        raise InputError(f"Column {quoted(target)} holds lists or records, not labels.")
     counts = values.value_counts()
     _check_classes(len(counts), target)
     return dict(counts.iter_rows())
@@ -73,7 +74,7 @@ def choose(
     values = list(dict.fromkeys(value for piece in counts for value in piece))
     _check_classes(len(values), target)
     if not values:
-        raise ValueError("The table has no rows.")
+        raise InputError("The table has no rows.")
     is_label = dict(zip(values, are_labels(values), strict=True))
     others = [sum(n for v, n in piece.items() if not is_label[v]) for piece in counts]
     starts = np.cumsum([0, *others])

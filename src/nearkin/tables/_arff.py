@@ -9,6 +9,7 @@ import re
 import numpy as np
 import polars as pl
 
+from nearkin._core.errors import InputError
 from nearkin._core.wording import quoted
 from nearkin.tables._delimited import (
     check_widths,
@@ -47,7 +48,7 @@ def _cells(line: str, zeros: list[str], number: int) -> list[str]:
     for field in filter(str.strip, _FIELD.findall(line.strip("{}"))):
         index, _, value = field.strip().partition(" ")
         if not index.isdecimal() or int(index) >= len(cells):
-            raise ValueError(
+            raise InputError(
                 f"Row {number:,} has the entry {quoted(field)}, but the attributes are "
                 f"numbered from 0 to {len(cells) - 1}."
             )
@@ -61,14 +62,14 @@ def read_arff(text: str, notes: list[str]) -> Table:
     used = np.flatnonzero(((lines != "") & ~lines.str.starts_with("%")).to_numpy())
     start = lines.str.contains(r"(?i)^@data\b").arg_true()
     if not len(start):
-        raise ValueError("The ARFF file has no @data line.")
+        raise InputError("The ARFF file has no @data line.")
     declared = [m for line in lines[: start[0]] if (m := _ATTRIBUTE.match(line))]
     kinds = [match[2] for match in declared]
     rows = used[used > start[0]]
     if not declared or not len(rows):
-        raise ValueError("The ARFF file has no attributes or no data rows.")
+        raise InputError("The ARFF file has no attributes or no data rows.")
     if any(kind.lower().startswith("relational") for kind in kinds):
-        raise ValueError("The ARFF file has relational attributes, which are no table.")
+        raise InputError("The ARFF file has relational attributes, which are no table.")
     check_shape(len(rows), len(kinds))
 
     # What a sparse row leaves out is 0, or a nominal attribute's first value.

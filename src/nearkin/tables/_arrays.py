@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from nearkin._core.errors import InputError
 from nearkin._core.wording import listed, quoted
 from nearkin._persistence.arrays import read_array
 from nearkin.tables._limits import check_bytes, check_shape
@@ -22,7 +23,7 @@ def _columns(array: NDArray[Any], names: list[str] | None = None) -> list[Column
         check_shape(len(array), len(array.dtype.names))
         return [(name, array[name]) for name in array.dtype.names]
     if array.ndim != 2 or array.dtype.names:
-        raise ValueError(
+        raise InputError(
             f"The array has shape {array.shape}, but a table has rows and columns."
         )
     check_shape(*array.shape)
@@ -33,7 +34,7 @@ def _columns(array: NDArray[Any], names: list[str] | None = None) -> list[Column
 
 def _series(name: str, values: NDArray[Any]) -> pl.Series:
     if values.dtype.kind not in "biufUSM" or values.ndim != 1:
-        raise ValueError(f"Column {quoted(name)} has the unusable type {values.dtype}.")
+        raise InputError(f"Column {quoted(name)} has the unusable type {values.dtype}.")
     if values.dtype.kind == "S":
         values = np.char.decode(values, "utf-8", "replace")
     elif values.dtype.kind == "M":
@@ -70,12 +71,12 @@ def read_npz(path: Path, notes: list[str]) -> Table:
                 name = member.filename.removesuffix(".npy")
                 arrays[name] = read_array(file, member.file_size)
     if {"format", "shape", "data"} <= arrays.keys():
-        raise ValueError("The file holds a SciPy sparse matrix; save it as LIBSVM.")
+        raise InputError("The file holds a SciPy sparse matrix; save it as LIBSVM.")
     names = arrays.pop("feature_names", None)
     matrices = [k for k, v in arrays.items() if v.ndim > 1 and v.shape[1:] != (1,)]
     matrices = ["X"] if "X" in arrays else matrices
     if len(matrices) > 1:
-        raise ValueError(
+        raise InputError(
             f"The file has several matrices ({listed(matrices)}); name the table X."
         )
     columns = []

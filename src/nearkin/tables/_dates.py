@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from nearkin._core.errors import InputError
 from nearkin._core.types import Array
 from nearkin._core.wording import quoted
 
@@ -100,9 +101,9 @@ def read_dates(text: pl.Series, order: str | None, usual: str | None = None) -> 
     return Dates(values.to_numpy(), order, ambiguous)
 
 
-def ambiguous_date(column: str, cell: str) -> ValueError:
+def ambiguous_date(column: str, cell: str) -> InputError:
     """Return the error for a date whose day and month may be swapped."""
-    return ValueError(
+    return InputError(
         f"In column {quoted(column)}, the date {quoted(cell)} may have its day or its "
         "month first. Set `date_order` to day-first or month-first, or leave the "
         "column out with `ignore`."

@@ -3,6 +3,7 @@
 import codecs
 import re
 
+from nearkin._core.errors import InputError
 from nearkin._core.wording import quoted
 
 _MARKS = (
@@ -47,12 +48,12 @@ def _decoded(data: bytes, encoding: str) -> str:
     try:
         return data.decode(encoding)
     except LookupError:
-        raise ValueError(
+        raise InputError(
             f"{quoted(encoding)} is not a known `encoding`; try utf-8 or cp1252."
         ) from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(
+        raise InputError(
             f"Line {line:,} is not valid {encoding} text. Set `encoding`, or save the "
             "file as UTF-8."
         ) from None
@@ -80,7 +81,7 @@ def decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
     if len(re.findall(r"[\x01-\x08\x0e-\x19]", head)) > len(head) / 50 or (
         head.count("\0") > len(head) / 2
     ):
-        raise ValueError(
+        raise InputError(
             "The file is not text, nor an xlsx, Parquet, npy or npz file; it may be "
             "damaged."
         )

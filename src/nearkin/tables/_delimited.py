@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from nearkin._core.errors import InputError
 from nearkin._core.types import Index
 from nearkin._core.wording import count, quoted
 from nearkin.tables._layout import Wishes, blank_rows, find_layout
@@ -28,7 +29,7 @@ def unused_character(text: str) -> str:
     candidates = map(chr, (0x1F, *range(0xF0000, 0xF0100)))
     if free := next((c for c in candidates if c not in text), None):
         return free
-    raise ValueError("The file is not text; it may be damaged.")
+    raise InputError("The file is not text; it may be damaged.")
 
 
 def split_lines(text: str) -> pl.Series:
@@ -94,7 +95,7 @@ def _unquoted(text: str, separator: str, joint: str) -> pl.Series:
     try:
         records.extend(map(joint.join, _rows(text, separator, strict=True)))
     except csv.Error as error:
-        problem = ValueError(
+        problem = InputError(
             f"Row {len(records) + 1:,} has a quote that is not closed, or a cell of "
             f"over {csv.field_size_limit():,} characters ({error})."
         )
@@ -152,7 +153,7 @@ def check_widths(widths: Index, expected: int, rows: Index, advice: str = "") ->
     ragged = np.flatnonzero(widths != expected)
     if len(ragged):
         more = len(ragged) - 1
-        raise ValueError(
+        raise InputError(
             f"Row {rows[ragged[0]]:,} has {count(int(widths[ragged[0]]), 'cell')} "
             f"where {expected:,} columns are expected"
             f"{f' (and so do {more:,} more)' if more else ''}.{advice}"
@@ -199,7 +200,7 @@ def read_delimited(
             notes.append(f"Cells are separated by {kind} (`separator`).")
     separator = _ALIASES.get(separator, separator)
     if len(separator) != 1 or separator in '"\r\n':
-        raise ValueError(
+        raise InputError(
             f"`separator` must be one character, tab or space; got {quoted(separator)}."
         )
 

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin._core.blank import mark_blank
+from nearkin._core.errors import InputError
 from nearkin._core.types import Array, Data, LabelArray, Mask
 from nearkin._core.validation import check_choice
 from nearkin._core.wording import count, listed, quoted
@@ -210,7 +211,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             for wanted in _strings(() if value is None else value):
                 name = find_column(wanted, names)
                 if given.setdefault(name, option) != option:
-                    raise ValueError(
+                    raise InputError(
                         f"Column {quoted(name)} is in both `{given[name]}` and "
                         f"`{option}`."
                     )
@@ -221,7 +222,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         frame, named = as_frame(X)
         if frame.is_empty():
             rows, columns = np.shape(X)
-            raise ValueError(
+            raise InputError(
                 f"Found {rows} sample(s) and {columns} feature(s) (shape=({rows}, "
                 f"{columns})) while a minimum of 1 is required."
             )
@@ -248,7 +249,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         notes: list[str] = []
         self._columns = self._fit_columns(cells, notes)
         if not self._columns:
-            raise ValueError(
+            raise InputError(
                 f"No column is left to learn from in {frame.height} sample(s). "
                 f"{' '.join(self._describe_kinds())}"
             )
@@ -312,7 +313,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         frame, named = as_frame(X)
         if not named:
             if frame.width != self.n_features_in_:
-                raise ValueError(
+                raise InputError(
                     f"X has {frame.width} features, but TableEncoder is expecting "
                     f"{self.n_features_in_} features as input."
                 )
@@ -323,7 +324,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if absent := [name for name in wanted if name not in found]:
             known = {*self.kinds_, self.target_name_}
             spare = [name for name in frame.columns if name not in known]
-            raise ValueError(
+            raise InputError(
                 f"The model needs {count(len(absent), 'column')} that the table lacks: "
                 f"{listed(absent)}."
                 + (f" Its other columns are {listed(spare)}." if spare else "")
@@ -339,7 +340,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _stack(self, cells: list[Cells]) -> Array:
         n_rows, n_features = len(cells[0].series), len(self._sources())
         if n_rows * n_features > 2 * MAX_CELLS:
-            raise ValueError(
+            raise InputError(
                 f"As numbers, the table would have {n_rows * n_features:,} cells, and "
                 f"the limit is {2 * MAX_CELLS:,}. Leave out some categories with "
                 "`ignore`."
@@ -360,7 +361,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         # Not zero: a row that was never measured often has its year or its batch.
         blank = self._n_measured(gaps) < self._usual_measured / 4
         if np.isnan(self._means).any() and gaps.any():
-            raise ValueError(
+            raise InputError(
                 f"Column {quoted(self._sources()[gaps.any(axis=0)][0])} has gaps, and "
                 "the model was saved without a TableEncoder that could fill them."
             )

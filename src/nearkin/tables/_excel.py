@@ -7,6 +7,7 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
+from nearkin._core.errors import InputError
 from nearkin._core.wording import listed, quoted
 from nearkin.tables._cells import as_text
 from nearkin.tables._delimited import name_columns
@@ -30,11 +31,11 @@ def _choose_sheet(
             return match[sheet]
         if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
             return names[int(sheet) - 1]
-        raise ValueError(
+        raise InputError(
             f"There is no sheet {quoted(sheet)}, only {listed(names, 20)}."
         )
     if not names:
-        raise ValueError("The workbook has no sheet; it may be damaged.")
+        raise InputError("The workbook has no sheet; it may be damaged.")
     if len(names) == 1:
         return names[0]
 
@@ -79,7 +80,7 @@ def read_excel(
     grid = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
     text = grid.to_polars()
     if text.is_empty():
-        raise ValueError(f"Sheet {quoted(sheet)} is empty.")
+        raise InputError(f"Sheet {quoted(sheet)} is empty.")
     cells = pl.all().fill_null("").str.replace_all(_JOINT, " ", literal=True)
     records = text.select(pl.concat_str(cells, separator=_JOINT)).to_series()
     blank = blank_rows(records, _JOINT)

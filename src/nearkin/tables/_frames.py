@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from nearkin._core.errors import InputError
 from nearkin._core.types import Data
 from nearkin.tables._cells import unnamed
 from nearkin.tables._names import numbered, unique_names
@@ -26,7 +27,7 @@ def _from_objects(values: list[Any]) -> pl.Series:
 
 def _from_vector(values: Any) -> pl.Series:
     if values.dtype.kind == "c":
-        raise ValueError("Complex data not supported.")
+        raise InputError("Complex data not supported.")
     if values.dtype.kind in "biufU":
         return pl.Series(values)
     if values.dtype.kind in "Mm":
@@ -63,7 +64,7 @@ def as_frame(X: Data) -> tuple[pl.DataFrame, bool]:
         )
     array = np.array(X, dtype=object) if isinstance(X, list | tuple) else np.asarray(X)
     if array.ndim != 2:
-        raise ValueError(
+        raise InputError(
             f"Expected a data frame or a 2D array, got shape {array.shape}. Reshape "
             "your data so that it has rows and columns."
         )

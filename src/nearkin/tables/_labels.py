@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from nearkin._core.errors import InputError
 from nearkin._core.wording import count, listed, quoted
 from nearkin.tables._cells import (
     as_text,
@@ -32,7 +33,7 @@ def _minus_one_is_a_gap(name: str, keys: pl.Series) -> bool:
         )
         return False
     if set(others) == {"0", "1"}:
-        raise ValueError(
+        raise InputError(
             f"Column {quoted(name)} holds -1, 0 and 1, so -1 may be a class or may "
             "mark unlabelled rows. Set `unlabeled` to -1 if it marks them, or to '' "
             "if it is a class."

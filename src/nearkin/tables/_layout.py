@@ -11,6 +11,7 @@ from statistics import median
 import numpy as np
 import polars as pl
 
+from nearkin._core.errors import InputError
 from nearkin._core.types import Index, Mask
 from nearkin._core.wording import count, listed, quoted
 from nearkin.tables._cells import MISSING, PLACEHOLDERS
@@ -210,7 +211,7 @@ def find_layout(
 
     used = np.flatnonzero(~blank)
     if not len(used):
-        raise ValueError("The file is empty.")
+        raise InputError("The file is empty.")
     first, last = wishes.data_rows or (None, None)
     if wishes.header_row is None:
         rows = cells(used[:_SAMPLE])
@@ -231,7 +232,7 @@ def find_layout(
     else:
         header = wishes.header_row - 1 if wishes.header_row else None
         if header is not None and header not in used:
-            raise ValueError(f"`header_row` is {header + 1}, but that row is empty.")
+            raise InputError(f"`header_row` is {header + 1}, but that row is empty.")
     if header is not None:
         used = used[used > header]
     used = used[(used >= (first or 1) - 1) & (used < (last or len(records)))]
@@ -251,7 +252,7 @@ def find_layout(
         skip(tail[end:], "a footer")
         used = used[: len(used) - len(tail) + end]
     if not len(used):
-        raise ValueError("The table has no data rows.")
+        raise InputError("The table has no data rows.")
     if n_empty := int(used[-1] - used[0] + 1 - (~blank[used[0] : used[-1] + 1]).sum()):
         notes.append(f"Skipped {count(n_empty, 'empty row')}.")
     return Layout(header, used)

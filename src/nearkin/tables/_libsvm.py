@@ -8,6 +8,7 @@ import re
 import numpy as np
 import polars as pl
 
+from nearkin._core.errors import InputError
 from nearkin._core.wording import quoted
 from nearkin.tables._delimited import split_lines
 from nearkin.tables._limits import check_shape
@@ -39,13 +40,13 @@ def read_libsvm(text: str, notes: list[str]) -> Table:
     row_of = np.repeat(np.arange(len(rows)), words.list.len().to_numpy().astype(int))
     pairs = words.explode().drop_nulls()
     if not len(pairs):
-        raise ValueError("The file has no index:value pairs.")
+        raise InputError("The file has no index:value pairs.")
     parts = pairs.str.splitn(":", 2).struct.unnest()
     indices = parts[:, 0].cast(pl.UInt32, strict=False)
     values = parts[:, 1].cast(pl.Float64, strict=False)
     repeated = ~pl.DataFrame({"row": row_of, "index": indices}).is_unique()
     if len(bad := (indices.is_null() | values.is_null() | repeated).arg_true()):
-        raise ValueError(
+        raise InputError(
             f"Row {rows[row_of[bad[0]]] + 1:,} has {quoted(pairs[bad[0]])}, which is "
             "not an index:value pair, or repeats an index."
         )

@@ -1,5 +1,7 @@
 """The largest table that is read into memory."""
 
+from nearkin._core.errors import InputError
+
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 50_000
 MAX_CELLS = 100_000_000
@@ -18,7 +20,7 @@ def check_shape(n_rows: int, n_columns: int) -> None:
     ):
         if size > limit:
             # Readers stop counting once they are past the limit.
-            raise ValueError(
+            raise InputError(
                 f"The table has at least {size:,} {unit}, and the limit is {limit:,}. "
                 f"{advice}"
             )
@@ -27,7 +29,7 @@ def check_shape(n_rows: int, n_columns: int) -> None:
 def check_bytes(n_bytes: int) -> None:
     """Raise if this many unpacked bytes are beyond the limit."""
     if n_bytes > MAX_BYTES:
-        raise ValueError(
+        raise InputError(
             f"Unpacked, the file is larger than the limit of {MAX_BYTES:,} bytes. "
             f"{_SPLIT}"
         )

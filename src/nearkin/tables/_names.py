@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from nearkin._core.errors import InputError
 from nearkin._core.wording import listed, quoted
 
 
@@ -69,11 +70,11 @@ def find_column(name: str, columns: Sequence[str]) -> str:
     close = difflib.get_close_matches(name_key(name), keys, n=1)
     hint = f" Did you mean {quoted(keys[close[0]])}?" if close else ""
     if list(columns) == numbered(len(columns)):
-        raise ValueError(
+        raise InputError(
             f"There is no column {quoted(name)}: the table has no header row. Give a "
             f"number from 1 to {len(columns):,}, or set `header_row`."
         )
-    raise ValueError(
+    raise InputError(
         f"There is no column {quoted(name)}.{hint} The columns are "
         f"{listed(columns, 20)}."
     )

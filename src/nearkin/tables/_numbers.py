@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from nearkin._core.errors import InputError
 from nearkin._core.types import Array
 from nearkin._core.wording import quoted
 from nearkin.tables._cells import unnamed
@@ -110,9 +111,9 @@ def read_numbers(text: pl.Series, decimal: str | None, usual: str | None) -> Num
     return Numbers(np.asarray(values.to_numpy()), proven, unit, n_bounds, ambiguous)
 
 
-def ambiguous_number(column: str, cell: str) -> ValueError:
+def ambiguous_number(column: str, cell: str) -> InputError:
     """Return the error for a comma that may mark decimals or thousands."""
-    return ValueError(
+    return InputError(
         f"In column {quoted(column)}, the comma in {quoted(cell)} may mark decimals or "
         "thousands. Set `decimal` to ',' for decimals or to '.' for thousands."
     )

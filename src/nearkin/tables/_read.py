@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+from nearkin._core.errors import InputError
 from nearkin._core.validation import check_choice, check_count
 from nearkin._core.wording import first_line
 from nearkin.tables._arff import is_arff, read_arff
@@ -42,7 +43,7 @@ def _binary_format(path: Path) -> str | None:
     if magic == b"\x93NUMPY":
         return "npy"
     if magic.startswith(b"\xd0\xcf\x11\xe0"):
-        raise ValueError(
+        raise InputError(
             "This is an old .xls workbook, or one with a password. Save it as .xlsx "
             "or .csv without a password."
         )
@@ -52,12 +53,12 @@ def _binary_format(path: Path) -> str | None:
         members = archive.infolist()
     check_bytes(sum(member.file_size for member in members))
     if any(member.flag_bits & 1 for member in members):
-        raise ValueError("The archive has a password.")
+        raise InputError("The archive has a password.")
     if any(member.filename.lower() == "xl/workbook.xml" for member in members):
         return "xlsx"
     if all(member.filename.endswith(".npy") for member in members):
         return "npz"
-    raise ValueError(
+    raise InputError(
         "This archive is not an xlsx or npz file. Unpack it, or save the table as "
         ".xlsx or .csv."
     )
@@ -160,7 +161,7 @@ def read_table(
     try:
         found = _binary_format(path)
         if format not in (None, found) and (found or format in _BINARY):
-            raise ValueError(
+            raise InputError(
                 f"`format` is {format}, but the file is {found or 'text'}."
             )
         if found == "xlsx":
@@ -178,13 +179,13 @@ def read_table(
             else:
                 table = read_delimited(text, separator, wishes, pad_rows, notes)
         if table.cells.is_empty():
-            raise ValueError("The table has no data rows.")
+            raise InputError("The table has no data rows.")
     except (*_DAMAGE, OSError) as error:
         if getattr(error, "errno", None) not in (None, errno.EINVAL):
             raise  # Absent or forbidden; a damaged archive makes invalid seeks.
-        raise ValueError(
+        raise InputError(
             f"{path.name}: The file is damaged or incomplete ({first_line(error)})."
         ) from error
     except ValueError as error:
-        raise ValueError(f"{path.name}: {error}") from None
+        raise InputError(f"{path.name}: {error}") from None
     return table

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from nearkin._core.errors import InputError
 from nearkin._core.wording import listed, quoted
 from nearkin.tables._cells import as_text, unnamed
 from nearkin.tables._dates import plain_dates
@@ -68,7 +69,7 @@ def _write_xlsx(frame: pl.DataFrame, path: Path, text_file: bool) -> None:
 
         def write_text(row: int, place: int, text: str, look: Any = None) -> None:
             if len(text) > _XLSX_CHARACTERS:
-                raise ValueError(
+                raise InputError(
                     f"A cell in column {quoted(frame.columns[place])} has more than "
                     f"the {_XLSX_CHARACTERS:,} characters that xlsx holds. Write CSV "
                     "instead."
@@ -118,7 +119,7 @@ def _check_dates(frame: pl.DataFrame) -> None:
     for column in frame:
         days = plain_dates(unnamed(column))
         if days is not None and ((days < first) | (days >= last + 1)).any():
-            raise ValueError(
+            raise InputError(
                 f"Column {quoted(column.name)} has a date outside the years 1 to 9999. "
                 "Write Parquet instead."
             )
@@ -128,11 +129,11 @@ def check_output(suffix: str, n_rows: int = 0, n_columns: int = 0) -> None:
     """Raise unless a table of this shape can be written with this file extension."""
     known = (".csv", ".tsv", ".xlsx", ".parquet")
     if suffix.lower() not in known:
-        raise ValueError(
+        raise InputError(
             f"The output's extension is {quoted(suffix)}; use one of {listed(known)}."
         )
     if suffix.lower() == ".xlsx" and (n_rows > _XLSX_ROWS or n_columns > _XLSX_COLUMNS):
-        raise ValueError(
+        raise InputError(
             f"An xlsx sheet holds {_XLSX_ROWS:,} rows and {_XLSX_COLUMNS:,} columns, "
             f"not {n_rows:,} and {n_columns:,}. Write CSV or Parquet instead."
         )

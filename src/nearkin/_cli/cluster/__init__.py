@@ -10,6 +10,7 @@ from nearkin._cli import neighbors, outputs
 from nearkin._cli.cluster.connection import connect
 from nearkin._cli.cluster.folder import check_folder
 from nearkin._cli.session import Session
+from nearkin._core.errors import InputError
 
 _NOT_FOR_PARQUET = (
     *("sheet", "encoding", "separator"),
@@ -24,23 +25,23 @@ def _given(value: object) -> bool:
 def _check(name: str, args: SimpleNamespace) -> None:
     """Raise for the mistakes that need no cluster to find."""
     if not args.scheduler.strip():
-        raise ValueError("--scheduler needs an address, or 'local'.")
+        raise InputError("--scheduler needs an address, or 'local'.")
     if name == "neighbors":
         neighbors.check_options(args)
         if not (args.rows or args.query):
-            raise ValueError(
+            raise InputError(
                 "With --scheduler, say whose neighbours to find: give --row or --query."
             )
     if not getattr(args, "query", None):
         unused = [o for o in _NOT_FOR_PARQUET if _given(getattr(args, o))]
         if unused or args.format not in (None, "parquet"):
             flag = unused[0] if unused else "format"
-            raise ValueError(f"--scheduler reads Parquet, so `{flag}` does not apply.")
+            raise InputError(f"--scheduler reads Parquet, so `{flag}` does not apply.")
     outputs.check_paths(args, table_output=name != "fit")
     if name in ("label", "predict"):
         check_folder(args.output, args.table)
     elif name == "fit" and args.output.suffix.lower() in (".csv", ".parquet"):
-        raise ValueError(
+        raise InputError(
             f"fit writes a model, but {args.output.name} is named like a table. Name "
             "it model.nearkin, or use 'nearkin label' to write a table."
         )

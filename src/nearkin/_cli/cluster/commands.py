@@ -11,6 +11,7 @@ from nearkin._cli.cluster.large_table import LargeTable
 from nearkin._cli.cluster.summary import summarize
 from nearkin._cli.report import reporting
 from nearkin._cli.session import Session
+from nearkin._core.errors import InputError
 
 Summary = dict[str, Any]
 
@@ -54,7 +55,7 @@ def _neighbors(table: LargeTable, args: SimpleNamespace, session: Session) -> Su
         order = neighbors.positions(args.rows, queries)
     else:
         if strays := [row for row in args.rows if not 1 <= row <= table.n_rows]:
-            raise ValueError(
+            raise InputError(
                 f"Row {strays[0]} holds no data. Rows are numbered from 1 to "
                 f"{table.n_rows}."
             )

@@ -11,6 +11,7 @@ from typing import Any
 from joblib import cpu_count
 
 from nearkin._cli.session import Session
+from nearkin._core.errors import InputError
 from nearkin._core.wording import first_line, quoted
 
 
@@ -38,7 +39,7 @@ class Cluster:
                     results[places[future.key]] = future.result()
                     advance(done, len(futures))
         except KilledWorker as error:
-            raise ValueError(
+            raise InputError(
                 "Several workers died on the same part of the table. Give each worker "
                 "more memory or fewer threads."
             ) from error
@@ -52,7 +53,7 @@ class Cluster:
 def connect(address: str, session: Session) -> Iterator[Cluster]:
     """Yield the cluster at `address`, or a new one on this machine for "local"."""
     if not (find_spec("dask") and find_spec("distributed")):
-        raise ValueError(
+        raise InputError(
             "--scheduler needs Dask. Install nearkin with its dask extra: "
             "pip install '.[dask]' in its folder."
         )
@@ -77,7 +78,7 @@ def connect(address: str, session: Session) -> Iterator[Cluster]:
         try:
             client = stack.enter_context(Client(target, set_as_default=False))
         except (OSError, ValueError) as error:
-            raise ValueError(
+            raise InputError(
                 f"No Dask scheduler answers at {quoted(address)} "
                 f"({first_line(error)}). Give its address, such as tcp://HOST:8786, or "
                 "'local'."
@@ -88,6 +89,6 @@ def connect(address: str, session: Session) -> Iterator[Cluster]:
         try:
             yield Cluster(client, session)
         except (CancelledError, CommClosedError) as error:
-            raise ValueError(
+            raise InputError(
                 f"Lost the scheduler at {quoted(address)}, or it cancelled the work."
             ) from error

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from nearkin._core.errors import InputError
+
 _PART = re.compile(r"part-[0-9]{8}\.parquet")
 
 
@@ -18,22 +20,22 @@ def part_name(place: int) -> str:
 def check_folder(output: Path, source: Path) -> None:
     """Raise unless `output` can become a folder of results for the table `source`."""
     if output.suffix.lower() != ".parquet":
-        raise ValueError(
+        raise InputError(
             "With --scheduler the output is a folder of Parquet files. Name it "
             f"{output.with_suffix('.parquet').name}."
         )
     inner, outer = output.resolve(), source.resolve()
     if outer in inner.parents or inner in outer.parents:
-        raise ValueError(f"{output} and {source} must not lie one inside the other.")
+        raise InputError(f"{output} and {source} must not lie one inside the other.")
     if output.is_dir():
         for path in output.iterdir():
             if not (path.is_file() and _PART.fullmatch(path.name)):
-                raise ValueError(
+                raise InputError(
                     f"The folder {output} holds {path.name}, which nearkin did not "
                     "write, so it is not replaced. Choose another name."
                 )
     elif output.exists() and not output.is_file():
-        raise ValueError(f"{output} is not a file or folder, so it cannot be replaced.")
+        raise InputError(f"{output} is not a file or folder, so it cannot be replaced.")
 
 
 @contextmanager

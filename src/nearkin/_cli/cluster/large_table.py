@@ -16,6 +16,7 @@ from nearkin._cli.cluster import tasks
 from nearkin._cli.cluster.connection import Cluster
 from nearkin._cli.cluster.folder import atomic_folder, part_name
 from nearkin._cli.cluster.pieces import Piece, cut, joined
+from nearkin._core.errors import InputError
 from nearkin._core.types import Array, Index
 from nearkin._core.wording import count
 from nearkin.dask._nearest import merged
@@ -69,7 +70,7 @@ class LargeTable:
             unlabeled_limit(model),
         )
         if size > min(MAX_ROWS, MAX_CELLS // len(self.columns)):
-            raise ValueError(
+            raise InputError(
                 f"The labelled rows and the sample of the others come to {size:,} "
                 "rows, too many to fit on. Fit a model on part of the table, then use "
                 "'nearkin predict'."

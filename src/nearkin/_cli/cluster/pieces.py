@@ -10,6 +10,7 @@ from urllib.parse import unquote
 import numpy as np
 import polars as pl
 
+from nearkin._core.errors import InputError
 from nearkin._core.types import Index
 from nearkin._core.wording import first_line, listed
 from nearkin.tables import Table
@@ -26,7 +27,7 @@ def _reading(path: Path) -> Iterator[pl.LazyFrame]:
     try:
         yield pl.scan_parquet(path, glob=False, hive_partitioning=False)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise ValueError(
+        raise InputError(
             f"{path.name}: --scheduler reads Parquet, and this file is damaged or in "
             f"another format ({first_line(error)})."
         ) from None
@@ -47,7 +48,7 @@ class Piece:
     def cells(self, column: str | None = None) -> pl.DataFrame:
         """Read the piece, or one column of it."""
         if not self.path.is_file():
-            raise ValueError(
+            raise InputError(
                 f"A worker cannot find {self.path}. All workers need the table and the "
                 "output's folder under the same paths as this machine."
             )
@@ -119,7 +120,7 @@ def cut(source: Path, n_features: int = 0) -> tuple[list[Piece], list[str]]:
         names = [*head.columns, *constants]
         columns = columns or names
         if odd := set(names).symmetric_difference(columns):
-            raise ValueError(
+            raise InputError(
                 f"{path.name} and {pieces[0].path.name} differ in their columns: "
                 f"{listed(sorted(odd))}."
             )
@@ -132,7 +133,7 @@ def cut(source: Path, n_features: int = 0) -> tuple[list[Piece], list[str]]:
         ]
         offset += n_rows
     if not pieces:
-        raise ValueError(f"{source.name}: The table has no data rows.")
+        raise InputError(f"{source.name}: The table has no data rows.")
     return pieces, columns
 
 
@@ -141,7 +142,7 @@ def joined(tables: Sequence[Table]) -> Table:
     try:
         cells = pl.concat([table.cells for table in tables], how="diagonal_relaxed")
     except pl.exceptions.PolarsError as error:
-        raise ValueError(
+        raise InputError(
             f"The files differ in the types of their columns ({first_line(error)})."
         ) from None
     return Table(cells, np.concatenate([t.row_numbers for t in tables]), "parquet")

@@ -14,6 +14,7 @@ import numpy as np
 from nearkin._cli import inputs, predictions
 from nearkin._cli.cluster.pieces import Piece
 from nearkin._cli.session import Session
+from nearkin._core.errors import InputError
 from nearkin._core.types import Array, Index
 from nearkin.dask._nearest import Nearest, search_piece
 from nearkin.dask._sample import Choice, chosen_rows, count_values
@@ -65,7 +66,7 @@ def _prepared(piece: Piece, job: Job, session: Session) -> inputs.Dataset:
             return inputs.apply(job.encoder, table, job.args, session)
         except ValueError as error:
             first, last = table.row_numbers[[0, -1]]
-            raise ValueError(f"Rows {first:,} to {last:,}: {error}") from None
+            raise InputError(f"Rows {first:,} to {last:,}: {error}") from None
 
 
 def _per_row(result: predictions.Predictions) -> dict[str, Any]:

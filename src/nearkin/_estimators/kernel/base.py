@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin._core.blank import doubt_blank_rows
+from nearkin._core.errors import InputError
 from nearkin._core.linalg import row_blocks, row_dots
 from nearkin._core.progress import Callback, StopReason
 from nearkin._core.types import Array, Data, Index, LabelArray
@@ -102,7 +103,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
                 "kernel_penalty", self.kernel_penalty, strict=True, allow_infinity=True
             )
         if self.C == self.kernel_penalty == math.inf:
-            raise ValueError(
+            raise InputError(
                 "C and kernel_penalty cannot both be infinite: there would be no "
                 "solution unless the classes are separable. Give C a finite value."
             )
@@ -116,7 +117,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
         check_number("cache_size", self.cache_size, strict=True)
         check_choice("standardize", self.standardize, (True, False))
         if not (self.callback is None or callable(self.callback)):
-            raise ValueError(f"callback must be callable, got {self.callback!r}.")
+            raise InputError(f"callback must be callable, got {self.callback!r}.")
         self._check_kernel_parameters()
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
@@ -190,7 +191,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
 
     def _training_layers(self, X: Data, first: Array) -> Array:
         if first.shape[0] != first.shape[1]:
-            raise ValueError(
+            raise InputError(
                 "A precomputed kernel must be square, with a row and a column for each "
                 f"training row; X has {len(first)} rows and {first.shape[1]} columns. "
                 "Stack several kernels along the last axis, with numpy.dstack."
@@ -239,7 +240,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
             return validate_rows(self, X)
         stack = self._layers(X, validate_rows(self, _first_layer(X)))
         if stack.shape[2] != self._n_layers:
-            raise ValueError(
+            raise InputError(
                 f"X holds {stack.shape[2]} kernels along its last axis, but "
                 f"{self._n_layers} were given to fit."
             )
@@ -328,7 +329,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
         if len(left) != len(self._row_weights) or not np.allclose(
             inputs.right[self.support_], self._anchors
         ):
-            raise ValueError(
+            raise InputError(
                 "The neighbourhood kernel exists only on the training rows: pass the "
                 f"same {len(self._row_weights)} rows as to fit, in the same order."
             )

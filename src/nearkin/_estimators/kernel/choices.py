@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
+from nearkin._core.errors import InputError
 from nearkin._core.types import Array, Index
 from nearkin._estimators.kernel.training import moments
 from nearkin._geometry.kernels import (
@@ -33,7 +34,7 @@ def check_positive(matrix: Array, name: str) -> None:
         block = matrix[start::n_blocks, start::n_blocks]
         skew = np.abs(block - block.T).max()
         if skew > 1e-5 * np.abs(block).max():
-            raise ValueError(
+            raise InputError(
                 f"{name} is not symmetric, so not positive semi-definite: k(a, b) and "
                 f"k(b, a) differ by up to {skew:.3g}."
             )
@@ -41,7 +42,7 @@ def check_positive(matrix: Array, name: str) -> None:
         try:
             linalg.cholesky(block + allowance * np.eye(len(block)), check_finite=False)
         except linalg.LinAlgError:
-            raise ValueError(
+            raise InputError(
                 f"{name} is not positive semi-definite: it has an eigenvalue of "
                 f"{linalg.eigvalsh(block)[0]:.3g} or less. Pass similarities rather "
                 "than distances, or set negative eigenvalues to zero."
@@ -95,20 +96,20 @@ def _columns(view: str, selection: Any, n_features: int, names: Any) -> Index:
             return positions[:0]
         if all(isinstance(column, str) for column in selection):
             if names is None:
-                raise ValueError(
+                raise InputError(
                     f"View {view!r} selects columns by name, but X has no column "
                     "names. Pass a data frame, or select by position."
                 )
             lookup = dict(zip(names, positions, strict=True))
             if unknown := [str(name) for name in selection if name not in lookup]:
-                raise ValueError(
+                raise InputError(
                     f"View {view!r} names columns that X lacks: {unknown}."
                 )
             selection = np.array([lookup[name] for name in selection])
     try:
         return positions[selection].ravel()
     except (IndexError, TypeError) as error:
-        raise ValueError(
+        raise InputError(
             f"View {view!r} must select from the {n_features} columns of X by names, "
             f"positions, a slice or a mask: {error}."
         ) from None
@@ -117,12 +118,12 @@ def _columns(view: str, selection: Any, n_features: int, names: Any) -> Index:
 def view_columns(views: Any, n_features: int, names: Any) -> dict[str, Index]:
     """Return the positions of each view's columns."""
     if not isinstance(views, Mapping) or not views:
-        raise ValueError(
+        raise InputError(
             "views must map at least one name to its columns, such as "
             f"{{'shape': [0, 1], 'colour': [2, 3]}}; got {views!r}."
         )
     found = {view: _columns(view, views[view], n_features, names) for view in views}
     for view, columns in found.items():
         if len(columns) == 0:
-            raise ValueError(f"View {view!r} selects none of the {n_features} columns.")
+            raise InputError(f"View {view!r} selects none of the {n_features} columns.")
     return found

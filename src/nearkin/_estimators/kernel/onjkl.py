@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from nearkin._core.errors import InputError
 from nearkin._core.progress import Callback, StopReason
 from nearkin._core.types import Array
 from nearkin._core.validation import check_choice, check_count
@@ -192,7 +193,7 @@ class ONJKL(KernelClassifier):
                 ("rbf", "bank", "precomputed"),
             )
         if self.views is not None and (is_family or self._precomputed):
-            raise ValueError(
+            raise InputError(
                 "views cannot be combined with a KernelFamily or precomputed kernels. "
                 "Use kernel='rbf', 'bank' or a list of kernels."
             )

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from nearkin._core.errors import InputError
 from nearkin._core.progress import Callback
 from nearkin._core.validation import check_choice, check_count, check_number
 from nearkin._estimators.kernel.base import KernelClassifier, Learned
@@ -156,7 +157,7 @@ default="rbf"
                 coef0=self.coef0,
             )
         if inputs.left.shape[2] > 1:
-            raise ValueError(
+            raise InputError(
                 "ONKL takes one precomputed kernel, but X holds "
                 f"{inputs.left.shape[2]}. ONJKL learns the weights of several."
             )

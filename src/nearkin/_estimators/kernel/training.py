@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight
 
+from nearkin._core.errors import InputError
 from nearkin._core.types import Array, Data, Index, LabelArray
 from nearkin._geometry.kernels import Kernel
 from nearkin._geometry.space import Space, column_deviations
@@ -29,12 +30,12 @@ def row_weights(
             input_name="sample_weight",
         )
         if weights.shape != codes.shape:
-            raise ValueError(
+            raise InputError(
                 f"sample_weight has shape {weights.shape}, but there are "
                 f"{len(codes)} rows."
             )
         if weights.min() < 0:
-            raise ValueError(f"sample_weight is negative at row {weights.argmin()}.")
+            raise InputError(f"sample_weight is negative at row {weights.argmin()}.")
     weights[codes < 0] = 0
     used = weights > 0
     if class_weight is not None and used.any():
@@ -46,12 +47,12 @@ def row_weights(
             sample_weight=weights[used],
         )
         if not (np.isfinite(factors).all() and factors.min() >= 0):
-            raise ValueError(
+            raise InputError(
                 f"class_weight must be finite and not negative, got {class_weight!r}."
             )
         weights[used] *= factors[inverse]
     if len(np.unique(codes[weights > 0])) < 2:
-        raise ValueError(
+        raise InputError(
             "The weights are zero for all labelled rows, or for all but one class. "
             "Give positive weight to rows of at least two classes."
         )

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from nearkin._core.errors import InputError
 from nearkin._core.types import Array, Data
 from nearkin._core.validation import check_count, validate_rows
 from nearkin._geometry.quadratic import LinearMetric
@@ -23,12 +24,12 @@ class LinearMapMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin):
         if self.n_components is not None:
             check_count("n_components", self.n_components)
             if self.n_components > self.n_features_in_:
-                raise ValueError(
+                raise InputError(
                     f"n_components is {self.n_components}, but X has only "
                     f"n_features = {self.n_features_in_} columns."
                 )
             if self.n_components > (self.max_rank or self.n_components):
-                raise ValueError(
+                raise InputError(
                     f"n_components is {self.n_components}, but max_rank keeps only "
                     f"{self.max_rank} dimensions. Raise max_rank, or set it to None."
                 )

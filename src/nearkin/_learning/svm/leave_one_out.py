@@ -10,6 +10,7 @@ import numpy as np
 from scipy import linalg
 from scipy.special import expit
 
+from nearkin._core.errors import InputError
 from nearkin._core.linalg import row_dots
 from nearkin._core.types import Array, Index
 from nearkin._learning.svm.cache import KernelCache
@@ -26,7 +27,7 @@ def _inverse_factor(matrix: Array) -> Array:
     try:
         factor = linalg.cholesky(matrix.T, overwrite_a=True, check_finite=False)
     except linalg.LinAlgError:
-        raise ValueError(
+        raise InputError(
             "The kernel is not positive semi-definite on these rows. Narrow the "
             "family's bounds to values for which it is."
         ) from None

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linprog, nnls
 
+from nearkin._core.errors import InputError
 from nearkin._core.types import Array, Index
 from nearkin._learning.svm.cache import KernelCache
 from nearkin._learning.svm.search import Strategy, Trial
@@ -82,7 +83,7 @@ def _lower_bound(planes: Array) -> float:
         bounds=[(0, None)] * size + [(None, None)],
     )
     if not result.success:
-        raise ValueError(
+        raise InputError(
             "The base kernels differ too much in scale for sparse weights "
             f"({result.message}). Use weighting='dense'."
         )
