@@ -1,10 +1,11 @@
 """Model files that every later version must still read.
 
-``python -m tests.persistence.fixtures`` writes those that are missing. Before a release
-that has never shipped them, ``--replace`` writes them all again.
+``python -m tests.persistence.fixtures`` writes those that are missing, and records
+their checksums. A file that exists is never written again: it stands for the files that
+users hold.
 """
 
-import argparse
+import hashlib
 import json
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from nearkin.tables import TableEncoder
 from tests.tables.samples import HEADER, birds
 
 FOLDER = Path(__file__).parent / "version-1"
+CHECKSUMS = Path(__file__).parent / "checksums.json"
 #: Every estimator, and the settings whose fitted state has other classes in it.
 MODELS = {name: (name, {}) for name in ESTIMATORS} | {
     "ONJKL-views": (
@@ -53,19 +55,22 @@ def results(model, rows):
     }
 
 
+def checksum(path):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replace", action="store_true")
-    replace = parser.parse_args().replace
-    FOLDER.mkdir(exist_ok=True)
     rows = table(6, 1)[0].to_dict(as_series=False)
     for name in MODELS:
         path = FOLDER / f"{name}.nearkin"
-        if replace or not path.exists():
+        if not path.exists():
             save(model := fitted(name), path)
             expected = {"rows": rows, **results(model, rows)}
             path.with_suffix(".json").write_text(json.dumps(expected) + "\n")
             print(f"{path.name}: {path.stat().st_size:,} bytes")
+    recorded = json.loads(CHECKSUMS.read_text())
+    found = {path.name: checksum(path) for path in sorted(FOLDER.iterdir())}
+    CHECKSUMS.write_text(json.dumps(found | recorded, indent=1) + "\n")
 
 
 if __name__ == "__main__":

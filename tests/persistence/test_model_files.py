@@ -1,8 +1,5 @@
-import importlib
 import json
-import pkgutil
 import zipfile
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -16,12 +13,19 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-import nearkin
 from nearkin import ONJKL, ONKL, PULLMS, NeighborIndex, load, save
 from nearkin._core.progress import StopReason
-from nearkin._persistence.classes import is_storable
 from nearkin._persistence.state import Packer, unpack
-from tests.persistence.fixtures import FOLDER, MODELS, fitted, results, table
+from nearkin.tables import TableEncoder
+from tests.persistence.fixtures import (
+    CHECKSUMS,
+    FOLDER,
+    MODELS,
+    checksum,
+    fitted,
+    results,
+    table,
+)
 
 X, Y = (part[::5] for part in load_iris(return_X_y=True))
 
@@ -72,16 +76,9 @@ def test_version_1_files_still_predict_the_same(name):
         assert_allclose(actual[key], expected[key], rtol=1e-6, atol=1e-9)
 
 
-def test_storable_classes_have_distinct_names():
-    modules = pkgutil.walk_packages(nearkin.__path__, "nearkin.")
-    classes = {
-        value
-        for module in modules
-        for value in vars(importlib.import_module(module.name)).values()
-        if is_storable(value)
-    }
-    assert PULLMS in classes
-    assert [n for n, k in Counter(c.__name__ for c in classes).items() if k > 1] == []
+def test_no_fixture_was_changed():
+    recorded = json.loads(CHECKSUMS.read_text())
+    assert {path.name: checksum(path) for path in FOLDER.iterdir()} == recorded
 
 
 def test_an_index_is_saved_too(path):
@@ -142,6 +139,31 @@ def test_callbacks_are_dropped_and_other_code_is_refused(path):
     assert path.read_bytes() == before
 
 
+class Mine(PULLMS):
+    pass
+
+
+def test_a_class_of_the_users_own_is_refused_for_that_reason(path):
+    with pytest.raises(TypeError, match=r"^Mine cannot be saved.*pickle") as error:
+        save(Mine().fit(X, Y), path)
+    assert "kernel" not in str(error.value)
+    namesake = type("PULLMS", (PULLMS,), {"__module__": "lab"})
+    with pytest.raises(TypeError, match=r"lab\.PULLMS is not one of them"):
+        save(namesake().fit(X, Y), path)
+
+
+def test_a_pipeline_with_an_unfitted_step_is_refused(path):
+    with pytest.raises(NotFittedError, match=r"\['tableencoder'\] is not fitted"):
+        save(make_pipeline(TableEncoder(), PULLMS().fit(X, Y)), path)
+
+
+def test_attributes_of_the_users_own_are_kept(path):
+    model = PULLMS().fit(X, Y)
+    model.batch = "spring"
+    save(model, path)
+    assert load(path).batch == "spring"
+
+
 def test_an_interrupted_save_leaves_the_old_file(path, content, monkeypatch):
     def interrupt(*args, **kwargs):
         raise KeyboardInterrupt
@@ -188,6 +210,12 @@ def test_any_changed_byte_is_refused_or_harmless(path, content):
         (lambda m: m["model"].update({"class": "Path"}), "'Path'.*does not know"),
         (lambda m: m["model"].update({"class": "BaseEstimator"}), "does not know"),
         (lambda m: m["model"].update({"class": "pathlib.Path"}), "does not know"),
+        (lambda m: m["model"].update({"class": "PULLMS@99"}), "Upgrade nearkin"),
+        (
+            lambda m: m["model"]["fields"].pop("_voters"),
+            "PULLMS lacks _voters",
+        ),
+        (lambda m: m["model"]["fields"]["metric_"]["fields"].update(a=1), "no field a"),
     ],
 )
 def test_newer_and_foreign_files_are_refused(path, content, change, message):

@@ -53,7 +53,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Raises
     ------
     TypeError
-        If the model holds code, such as a callable kernel.
+        If the model holds code, such as a callable kernel or a class of your own.
 
     Examples
     --------
@@ -146,7 +146,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     Raises
     ------
     ValueError
-        If the file is damaged, is no model, or comes from a newer nearkin.
+        If the file is damaged or incomplete, is no model, or comes from a newer
+        nearkin.
     """
     path = Path(path)
     with path.open("rb") as file:

@@ -1,60 +1,168 @@
-"""The classes that a model file may name.
+"""The table of the classes that a model file may hold; nothing else is ever built.
 
-They are nearkin's own estimators, enums and frozen dataclasses. A file gives only a
-class's bare name, so it cannot point at any module, and classes can move between
-modules without breaking old files.
+- To store a new class, add a row.
+- After moving or renaming a class, change its row's home. The tag stays.
+- After renaming, adding or reinterpreting a field, change the row's fields and append
+  a migration, such as ``migrations=(renamed(old="new"), added(other=None))``. That
+  raises the class's state version.
 """
 
-import dataclasses
-import importlib.util
-import pkgutil
-import sys
-from enum import Enum
+from nearkin._persistence.migrations import kernel_layers, renamed
+from nearkin._persistence.stored import StoredClass
 
-from sklearn.base import BaseEstimator
+# Each of these begins with the parameters that a fitted model still reads.
+_CLASSIFIER = "unlabeled n_features_in_ classes_ metric_ transduction_"
+_VOTING = f"n_neighbors {_CLASSIFIER} history_ n_iter_ stop_reason_ _voters"
+_KERNEL_MACHINE = (
+    f"kernel {_CLASSIFIER} support_ dual_coef_ intercept_ kernel_penalty_ objective_ "
+    "n_iter_ stop_reason_ _space _n_layers _kernel _sharpness _tie_order "
+    "_support_vectors _row_weights _row_codes"
+)
+_KERNEL_MIGRATIONS = (kernel_layers, renamed(_anchors="_support_vectors"))
 
-from nearkin._estimators.registry import ESTIMATORS
-
-#: Where fitted state is defined, cheapest to import first.
-PACKAGES = tuple(
-    f"nearkin.{name}"
-    for name in (
-        *("_core", "_geometry", "tables", "_search", "_learning"),
-        *("_estimators", "_fewlabel"),
-    )
+STORED_CLASSES = (
+    # Estimators
+    StoredClass("CMML", "nearkin:CMML", _VOTING),
+    StoredClass("GNSML", "nearkin:GNSML", _VOTING),
+    StoredClass("ISSML", "nearkin:ISSML", _VOTING),
+    StoredClass("LMNN", "nearkin:LMNN", _VOTING),
+    StoredClass("MultiMetricLMNN", "nearkin:MultiMetricLMNN", _VOTING),
+    StoredClass("NCA", "nearkin:NCA", _VOTING),
+    StoredClass("PLML", "nearkin:PLML", _VOTING),
+    StoredClass("PULLMH", "nearkin:PULLMH", _VOTING),
+    StoredClass("PULLMS", "nearkin:PULLMS", _VOTING),
+    StoredClass("ONKL", "nearkin:ONKL", _KERNEL_MACHINE, migrations=_KERNEL_MIGRATIONS),
+    StoredClass(
+        "ONJKL",
+        "nearkin:ONJKL",
+        f"{_KERNEL_MACHINE} kernel_params_ kernel_weights_ view_weights_",
+        migrations=_KERNEL_MIGRATIONS,
+    ),
+    StoredClass(
+        "FewLabelClassifier",
+        "nearkin:FewLabelClassifier",
+        f"{_CLASSIFIER} label_distributions_ unfamiliar_ _views _committee "
+        "_familiarity _blank",
+    ),
+    StoredClass(
+        "NeighborIndex",
+        "nearkin:NeighborIndex",
+        "n_neighbors radius n_features_in_ n_samples_fit_ _indexed",
+    ),
+    StoredClass("Voters", "nearkin._estimators.voting:Voters", "metric rows codes"),
+    StoredClass("StopReason", "nearkin._core.progress:StopReason"),
+    # Tables
+    StoredClass(
+        "TableEncoder",
+        "nearkin.tables:TableEncoder",
+        "missing decimal date_order match_case n_features_in_ kinds_ notes_ "
+        "target_name_ _columns _means _usual_decimal _usual_measured",
+    ),
+    StoredClass(
+        "NumberColumn", "nearkin.tables._columns:NumberColumn", "name quantiles unit"
+    ),
+    StoredClass("DateColumn", "nearkin.tables._columns:DateColumn", "name order"),
+    StoredClass(
+        "CategoryColumn", "nearkin.tables._columns:CategoryColumn", "name keys shown"
+    ),
+    StoredClass(
+        "TextColumn",
+        "nearkin.tables._columns:TextColumn",
+        "name words weights components",
+    ),
+    # Metrics
+    StoredClass("Space", "nearkin._geometry.space:Space", "center weights basis"),
+    StoredClass(
+        "LinearMetric", "nearkin._geometry.quadratic:LinearMetric", "factor space"
+    ),
+    StoredClass("_Euclidean", "nearkin._geometry.quadratic:_Euclidean", "factor space"),
+    StoredClass(
+        "LocalMetric",
+        "nearkin._geometry.quadratic:LocalMetric",
+        "partition matrices side space",
+    ),
+    StoredClass(
+        "KernelMetric", "nearkin._geometry.kernel_metric:KernelMetric", "space kernel"
+    ),
+    StoredClass(
+        "CenterPartition",
+        "nearkin._geometry.partitions:CenterPartition",
+        "centers bandwidth matrix",
+    ),
+    StoredClass(
+        "NearestRowPartition",
+        "nearkin._search.nearest_partition:NearestRowPartition",
+        "rows row_weights factor",
+    ),
+    # Kernels
+    StoredClass(
+        "ExponentialKernel",
+        "nearkin._geometry.kernels:ExponentialKernel",
+        "gamma manhattan",
+    ),
+    StoredClass(
+        "PolynomialKernel",
+        "nearkin._geometry.kernels:PolynomialKernel",
+        "gamma degree coef0",
+    ),
+    StoredClass(
+        "PrecomputedKernel", "nearkin._geometry.kernels:PrecomputedKernel", "layer"
+    ),
+    StoredClass("ViewKernel", "nearkin._geometry.kernels:ViewKernel", "kernel columns"),
+    StoredClass("KernelSum", "nearkin._geometry.kernels:KernelSum", "kernels weights"),
+    # These two can be saved when their function is another model's kernel.
+    StoredClass(
+        "UserKernel", "nearkin._geometry.kernels:UserKernel", "function parameters"
+    ),
+    StoredClass("KernelFamily", "nearkin.kernels:KernelFamily", "function bounds log"),
+    # The parts of FewLabelClassifier
+    StoredClass("Views", "nearkin._fewlabel.views:Views", "plain ranks ranked"),
+    StoredClass("RankMap", "nearkin._fewlabel.views:RankMap", "knots scores"),
+    StoredClass(
+        "Committee", "nearkin._fewlabel.committee:Committee", "members views pool"
+    ),
+    StoredClass("Pool", "nearkin._fewlabel.pooling:Pool", "weights offsets power"),
+    StoredClass(
+        "KernelRidge",
+        "nearkin._fewlabel.ridge:KernelRidge",
+        "factor width landmarks coefficients",
+    ),
+    StoredClass(
+        "LinearRidge", "nearkin._fewlabel.ridge:LinearRidge", "slopes intercepts"
+    ),
+    StoredClass(
+        "Spreader", "nearkin._fewlabel.spreading:Spreader", "factor points scores"
+    ),
+    StoredClass(
+        "ClassDensities",
+        "nearkin._fewlabel.mixtures:ClassDensities",
+        "means factors scales offsets freedom",
+    ),
+    StoredClass(
+        "Reweighted", "nearkin._fewlabel.members:Reweighted", "columns scales member"
+    ),
+    StoredClass(
+        "Familiarity",
+        "nearkin._fewlabel.familiarity:Familiarity",
+        "factor points labeled detached strict lenient",
+    ),
 )
 
 
 class UnknownClassError(Exception):
-    """A file names a class that is not among those."""
+    """A file names a class, or a state version of one, that is not in the table."""
 
 
-def is_storable(cls: object) -> bool:
-    """Return whether instances of `cls` may be in a model file."""
-    if not isinstance(cls, type) or not cls.__module__.startswith(PACKAGES):
-        return False
-    if dataclasses.is_dataclass(cls):
-        return cls.__dataclass_params__.frozen  # type: ignore[attr-defined]
-    return issubclass(cls, Enum | BaseEstimator)
+def stored_as(cls: type) -> StoredClass | None:
+    """Return the row of exactly this class; a subclass would lose its own code."""
+    namesakes = (row for row in STORED_CLASSES if row.home.endswith(f":{cls.__name__}"))
+    return next((row for row in namesakes if row.cls is cls), None)
 
 
-def _defined_in(module: str, name: str) -> type | None:
-    cls = vars(importlib.import_module(module)).get(name)
-    return (
-        cls if cls is not None and is_storable(cls) and cls.__name__ == name else None
-    )
-
-
-def find_class(name: str) -> type:
-    """Return the storable class of this name."""
-    loaded = [module for module in list(sys.modules) if module.startswith(PACKAGES)]
-    for module in [ESTIMATORS[name]] if name in ESTIMATORS else loaded:
-        if cls := _defined_in(module, name):
-            return cls
-    for package in PACKAGES:
-        if importlib.util.find_spec(package):
-            path = importlib.import_module(package).__path__
-            for found in pkgutil.walk_packages(path, f"{package}."):
-                if cls := _defined_in(found.name, name):
-                    return cls
+def find_class(name: str) -> tuple[StoredClass, int]:
+    """Return the row and the state version that a file means by `name`."""
+    for row in STORED_CLASSES:
+        for version in range(1, row.version + 1):
+            if row.name_at(version) == name:
+                return row, version
     raise UnknownClassError(repr(name))

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 
-from nearkin._persistence.classes import find_class, is_storable
+from nearkin._persistence.classes import find_class, stored_as
 
 _SEQUENCES: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _SPARSE = {"sparse_array": sparse.csr_array, "sparse_matrix": sparse.csr_matrix}
@@ -88,51 +88,44 @@ class Packer:
         return {"type": "array", "index": index, "shape": shape}
 
     def _pack_object(self, value: Any, where: str) -> Any:
-        name = type(value).__name__
-        if is_storable(type(value)):
-            if isinstance(value, Enum):
-                return {"type": "enum", "class": name, "value": value.value}
-            fields = {
-                key: self.pack(item, f"{where}.{key}")
-                for key, item in _attributes(value).items()
-            }
-            return {"type": "object", "class": name, "fields": fields}
+        if (stored := stored_as(type(value))) is None:
+            return self._pack_pipeline(value, where)
+        name = stored.name_at(stored.version)
+        if isinstance(value, Enum):
+            return {"type": "enum", "class": name, "value": value.value}
+        attributes = _attributes(value)
+        if missing := stored.missing(attributes):
+            raise NotFittedError(
+                f"{where} is not fitted, so it cannot be saved: it lacks {missing[0]}."
+            )
+        fields = {
+            key: self.pack(item, f"{where}.{key}") for key, item in attributes.items()
+        }
+        return {"type": "object", "class": name, "fields": fields}
+
+    def _pack_pipeline(self, value: Any, where: str) -> Any:
         from sklearn.pipeline import Pipeline
 
-        if type(value) is Pipeline:
-            steps = [[k, self.pack(v, f"{where}[{k!r}]")] for k, v in value.steps]
-            return {"type": "pipeline", "steps": steps}
-        what = "a function" if inspect.isroutine(value) else f"a {name}"
-        raise TypeError(
-            f"{where} is {what}, which cannot be saved: a model file holds only data "
-            "and nearkin's own classes, never code. Use a named or precomputed kernel "
-            "and nearkin's own steps, or save this model with pickle."
+        if type(value) is not Pipeline:
+            raise _cannot_save(value, where)
+        steps = [[k, self.pack(v, f"{where}[{k!r}]")] for k, v in value.steps]
+        return {"type": "pipeline", "steps": steps}
+
+
+def _cannot_save(value: Any, where: str) -> TypeError:
+    """Return the error for a value that has no place in a model file."""
+    name = type(value).__name__
+    if inspect.isroutine(value):
+        return TypeError(
+            f"{where} is a function, and a model file holds no code. Use a named or "
+            "precomputed kernel, or save this model with pickle."
         )
-
-
-def _rebuild(name: str, fields: dict[str, Any]) -> Any:
-    """Set the attributes of a new instance, without running any of its code."""
-    cls = find_class(name)
-    if dataclasses.is_dataclass(cls):
-        declared = dataclasses.fields(cls)
-        known = {field.name for field in declared}
-        defaults = {
-            f.name: f.default for f in declared if f.default is not dataclasses.MISSING
-        }
-        if known != defaults.keys() | fields.keys():
-            raise ValueError(f"the fields of {name} are not {sorted(known)}")
-    elif issubclass(cls, BaseEstimator):
-        parameters = inspect.signature(cls).parameters.values()
-        defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
-    else:
-        raise ValueError(f"{name} has no fields")
-    instance: Any = object.__new__(cls)
-    # Defaults stand in for what was added to the class after the file was written.
-    for key, value in (defaults | fields).items():
-        if key.startswith("__"):
-            raise ValueError(f"{key} is not a field")
-        object.__setattr__(instance, key, value)
-    return instance
+    subject = name if where == name else f"{where} is a {name}, which"
+    return TypeError(
+        f"{subject} cannot be saved: a model file holds no code, so it can only name "
+        f"nearkin's own fitted classes, and {type(value).__module__}.{name} is not one "
+        "of them. Save this model with pickle."
+    )
 
 
 def unpack(node: Any, array: Callable[[int], NDArray[Any]]) -> Any:
@@ -171,11 +164,12 @@ def unpack(node: Any, array: Callable[[int], NDArray[Any]]) -> Any:
             generator = np.random.RandomState()
             generator.set_state(value)
             return generator
-        case "enum" if issubclass(cls := find_class(node["class"]), Enum):
+        case "enum" if issubclass(cls := find_class(node["class"])[0].cls, Enum):
             return cls(value)
         case "object":
+            stored, version = find_class(node["class"])
             fields = {key: unpack(item, array) for key, item in node["fields"].items()}
-            return _rebuild(node["class"], fields)
+            return stored.rebuild(fields, version)
         case "pipeline":
             from sklearn.pipeline import Pipeline
 

@@ -148,7 +148,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
             whole = len(groups.first) == len(rows)
             inputs = Inputs(rows if whole else rows[groups.first], groups.first)
         else:
-            self._space = Space.identity(rows.shape[1])
+            self._space, self._n_layers = Space.identity(rows.shape[1]), None
             if self.standardize:
                 self._space = standard_space(rows[groups.first], groups.weights)
             coordinates = self._space.transform(rows[groups.first])
@@ -229,7 +229,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
         self.dual_coef_ = coef[:, used] * weights[self.support_]
         self.intercept_ = arrange @ solution.intercepts
         self.objective_ = solution.objective
-        self._anchors = inputs.right[groups.group_of[used]]
+        self._support_vectors = inputs.right[groups.group_of[used]]
         self._row_weights = weights
         self._row_codes = np.full(len(weights), -1)
         self._row_codes[groups.rows] = self._tie_order[groups.codes[groups.group_of]]
@@ -261,9 +261,9 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
     def _scores(self, rows: Array) -> Array:
         """Return a score for each class, with ties broken whatever their names."""
         decisions = np.repeat(self.intercept_[:, None], len(rows), axis=1)
-        if len(self._anchors):
-            for block in row_blocks(len(rows), max(len(self._anchors), rows[0].size)):
-                values = self._kernel(self._coordinates(rows[block]), self._anchors)
+        if len(support := self._support_vectors):
+            for block in row_blocks(len(rows), max(len(support), rows[0].size)):
+                values = self._kernel(self._coordinates(rows[block]), support)
                 decisions[:, block] += self.dual_coef_ @ values.T
         scores = class_scores(decisions)
         winners = self._tie_order[scores[:, self._tie_order].argmax(axis=1)]
@@ -327,7 +327,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
         left = self._coordinates(self._check_queries(X))
         inputs = Inputs(left, np.arange(len(left)) if self._space is None else left)
         if len(left) != len(self._row_weights) or not np.allclose(
-            inputs.right[self.support_], self._anchors
+            inputs.right[self.support_], self._support_vectors
         ):
             raise InputError(
                 "The neighbourhood kernel exists only on the training rows: pass the "

@@ -1,0 +1,28 @@
+"""Steps that bring the fields of a stored object from one state version to the next.
+
+A migration takes the fields as the older version wrote them, with the objects inside
+them already rebuilt and migrated, and returns the fields of the next version. It must
+never change once it is released, so it uses no constant that may be tuned later.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+Fields = dict[str, Any]
+Migration = Callable[[Fields], Fields]
+
+
+def renamed(**new_names: str) -> Migration:
+    """Return the migration that gives fields new names: ``renamed(old="new")``."""
+    return lambda fields: {new_names.get(name, name): fields[name] for name in fields}
+
+
+def added(**values: Any) -> Migration:
+    """Return the migration that gives new fields the values that older files imply."""
+    return lambda fields: fields | values
+
+
+def kernel_layers(fields: Fields) -> Fields:
+    """Add `_n_layers`, which ONKL and ONJKL once set only for precomputed kernels."""
+    precomputed = fields["_space"] is None
+    return fields if precomputed else fields | {"_n_layers": None}
