@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 from nearkin._estimators.registry import ESTIMATORS as _ESTIMATORS
 
 if TYPE_CHECKING:
+    from nearkin._advice.explanation import Explanation, explain
+    from nearkin._advice.suggestion import suggest
+    from nearkin._advice.suspects import suspect_labels
     from nearkin._estimators.kernel import ONJKL, ONKL
     from nearkin._estimators.linear.issml import ISSML
     from nearkin._estimators.linear.lmnn import LMNN
@@ -18,9 +21,6 @@ if TYPE_CHECKING:
     from nearkin._estimators.local.pullms import PULLMS
     from nearkin._estimators.neighbors import NeighborIndex
     from nearkin._fewlabel.classifier import FewLabelClassifier
-    from nearkin._fewlabel.explanation import Explanation, explain
-    from nearkin._fewlabel.suggestion import suggest
-    from nearkin._fewlabel.suspects import suspect_labels
     from nearkin._persistence import load, save
 
 __version__ = "0.1.0"
@@ -49,13 +49,13 @@ __all__ = [
 # Names load on first use, which keeps the command line quick to start.
 _HOMES = {
     **_ESTIMATORS,
-    "Explanation": "nearkin._fewlabel.explanation",
+    "Explanation": "nearkin._advice.explanation",
     "NeighborIndex": "nearkin._estimators.neighbors",
-    "explain": "nearkin._fewlabel.explanation",
+    "explain": "nearkin._advice.explanation",
     "load": "nearkin._persistence",
     "save": "nearkin._persistence",
-    "suggest": "nearkin._fewlabel.suggestion",
-    "suspect_labels": "nearkin._fewlabel.suspects",
+    "suggest": "nearkin._advice.suggestion",
+    "suspect_labels": "nearkin._advice.suspects",
 }
 _MODULES = ("kernels", "model_selection", "parts", "plots", "tables")
 

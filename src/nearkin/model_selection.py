@@ -15,6 +15,7 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_random_state
 
 from nearkin._core.errors import InputError
+from nearkin._core.folds import deal_folds, n_testable
 from nearkin._core.labels import as_labels, encode_labels, marks_class, scorable
 from nearkin._core.pipelines import last_step
 from nearkin._core.types import Data, Index, LabelArray
@@ -79,15 +80,13 @@ class PartlyLabeledKFold(BaseCrossValidator):
         check_consistent_length(X, y)
         _, codes = encode_labels(y, self.unlabeled)
         rng = check_random_state(self.random_state) if self.shuffle else None
-        dealt = [row for rows in _classes(codes, rng) if len(rows) > 1 for row in rows]
-        if len(dealt) < self.n_splits:
+        if (n_rows := n_testable(codes)) < self.n_splits:
             raise InputError(
-                f"n_splits is {self.n_splits}, but only {len(dealt)} labelled rows "
+                f"n_splits is {self.n_splits}, but only {n_rows} labelled rows "
                 "belong to classes with two labels or more. Use fewer folds, or label "
                 "more rows."
             )
-        folds = np.full(len(codes), -1)
-        folds[dealt] = np.arange(len(dealt)) % self.n_splits
+        folds = deal_folds(codes, np.concatenate(_classes(codes, rng)), self.n_splits)
         for fold in range(self.n_splits):
             yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
 

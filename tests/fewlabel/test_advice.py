@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from nearkin import (
@@ -23,7 +24,8 @@ from nearkin import (
     suggest,
     suspect_labels,
 )
-from nearkin._fewlabel.suggestion import _cover
+from nearkin._advice.suggestion import _cover
+from nearkin._advice.suspects import held_out_probabilities
 from nearkin._geometry.quadratic import euclidean
 from nearkin.model_selection import hide_labels
 from nearkin.tables import TableEncoder
@@ -92,7 +94,7 @@ def test_labelled_rows_are_never_suggested(table):
 
 
 def test_a_large_table_is_sampled_by_the_seed(table, monkeypatch):
-    monkeypatch.setattr("nearkin._fewlabel.suggestion._CANDIDATES", 30)
+    monkeypatch.setattr("nearkin._advice.suggestion._CANDIDATES", 30)
     X, y, _ = table
     first, again, other = (suggest(X, y, 5, random_state=s) for s in (0, 0, 1))
     assert_array_equal(first, again)
@@ -168,6 +170,25 @@ def test_unusable_arguments_are_named(table):
         suggest(X, y[1:])
     with pytest.raises(ValueError, match="n_rows"):
         suggest(X, y, 0)
+
+
+def test_held_out_probabilities_equal_scikit_learns(table):
+    X, _, truth = table
+    fold_of, model = np.arange(200) % 3, LogisticRegression()
+    folds = [np.flatnonzero(fold_of == fold) for fold in range(3)]
+    expected = cross_val_predict(
+        model, X, truth, cv=PredefinedSplit(fold_of), method="predict_proba"
+    )
+    found = held_out_probabilities(model, X, truth, folds)
+    assert_allclose(found, expected[np.concatenate(folds)])
+
+
+def test_held_out_rows_can_stay_in_the_fit_without_their_labels(table):
+    X, y, _ = table
+    test, model = np.flatnonzero(y >= 0)[:4], FewLabelClassifier()
+    found = held_out_probabilities(model, X, y, [test], keep_unlabeled=True)
+    model.fit(X, np.where(np.isin(np.arange(200), test), -1, y))
+    assert_allclose(found, model.label_distributions_[test], atol=1e-6)
 
 
 def test_only_wrong_labels_are_suspected(table):

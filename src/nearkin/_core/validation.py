@@ -94,7 +94,10 @@ def take_rows(X: Data, rows: Index) -> Data:
         return nw.from_native(X, eager_only=True)[rows].to_native()
     if sparse.issparse(X):
         return X.tocsr()[rows]
-    return [X[row] for row in rows] if isinstance(X, list) else np.asarray(X)[rows]
+    if isinstance(X, list):
+        return [X[row] for row in rows]
+    # An array from a TableEncoder keeps its record of blank rows.
+    return np.asanyarray(X)[rows]
 
 
 def check_count(name: str, value: Any, minimum: int = 1) -> None:

@@ -183,13 +183,6 @@ class FewLabelClassifier(PartlyLabeledClassifier):
                 flags[rows[block]] = strangeness > 1
         return probabilities, flags
 
-    def _poll(self, X: Array) -> tuple[Array, Array]:
-        """Return probabilities and disagreement; unfamiliar rows count as contested."""
-        with thread_pool():
-            strangeness = self._strangeness(X)
-            merged, found = self._committee.poll(self._views.transform(X))
-        return faded(merged, strangeness), np.where(strangeness > 1, np.log(2), found)
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "transduction_")
 
@@ -204,6 +197,19 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         """Return each row's likeliest class."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+    def predict_with_disagreement(self, X: Data) -> tuple[Array, Array]:
+        """Return `predict_proba`, and how far the committee's members disagree.
+
+        Doubt on which the members agree means that classes overlap; disagreement means
+        that a label would help. It is the Jensen-Shannon divergence of their
+        probabilities. An unfamiliar row gets ``log(2)``, as if they were split in two.
+        """
+        X = self._checked(X)
+        with thread_pool():
+            strangeness = self._strangeness(X)
+            merged, found = self._committee.poll(self._views.transform(X))
+        return faded(merged, strangeness), np.where(strangeness > 1, np.log(2), found)
 
     def is_unfamiliar(self, X: Data) -> Mask:
         """Return which rows are unlike every labelled row, so may be of a new class.

@@ -11,12 +11,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import scale
 
+from nearkin._advice.suspects import contradicted
 from nearkin._core.errors import InputError
 from nearkin._core.labels import encode_labels
 from nearkin._core.sampling import learning_rows
 from nearkin._core.types import Array, Index, LabelArray
 from nearkin._core.validation import check_count
-from nearkin._fewlabel.suspects import contradicted
 from nearkin._report.intervals import (
     Estimate,
     error_difference,

@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_consistent_length, check_random_state
 
+from nearkin._advice.fitted import checked, classifier_of
+from nearkin._core.blank import blank_rows, mark_blank
 from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, labeled_mask, marks_class
+from nearkin._core.linalg import row_blocks
+from nearkin._core.pipelines import prepared
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_count, check_rows, take_rows
 from nearkin._fewlabel.classifier import FewLabelClassifier
-from nearkin._fewlabel.fitted import checked, classifier_of
 from nearkin._fewlabel.whitening import edge_scatter, whitening
 from nearkin._geometry.metric import Metric
 from nearkin._geometry.quadratic import LinearMetric
@@ -19,6 +22,11 @@ from nearkin._learning.graphs import neighbor_graph
 
 #: Rows are chosen from random samples of this size, at most a third of each.
 _CANDIDATES = 3000
+#: Added to each row's disagreement and closeness, so that a model that is sure of
+#: every row still spreads the batch over the table.
+_LEAST_DISAGREEMENT, _LEAST_CLOSENESS = 1e-4, 1e-6
+#: Distances to labelled rows are measured for so many of them at a time.
+_LABELED_BLOCK = 1000
 
 
 def suggest(
@@ -65,7 +73,11 @@ def suggest(
     {0, 1, 2}
     """
     check_count("n_rows", n_rows)
-    rows = check_rows(X) if model is None else checked(model, X)
+    if model is None:
+        X = rows = mark_blank(check_rows(X), blank_rows(X))
+    else:
+        model, X = classifier_of(model), prepared(model, X)
+        rows = checked(model, X)
     known = np.zeros(len(rows), bool)
     if y is not None:
         y = as_labels(y)
@@ -86,15 +98,15 @@ def suggest(
     sample = candidates()
     pool = np.concatenate([sample, np.flatnonzero(known)])
     if model is None and known.any() and len(set(y[known].tolist())) > 1:
-        X, model = rows, FewLabelClassifier(unlabeled=None)
+        model = FewLabelClassifier(unlabeled=None)
         model.fit(rows[pool], np.where(known, y.astype(object), None)[pool])
     if model is None:
         metric: Metric = _metric_without_labels(rows[pool])
     else:
-        metric = classifier_of(model).metric_
+        metric = model.metric_
     batches = []
     for done in range(0, n_rows, step := _CANDIDATES // 3):
-        doubt = _doubt(model, take_rows(X, sample), rows[sample])
+        doubt = _doubt(model, take_rows(X, sample))
         size = min(step, n_rows - done)
         batches.append(sample[_cover(metric, rows[sample], rows[known], doubt, size)])
         known[batches[-1]] = True
@@ -110,21 +122,21 @@ def _metric_without_labels(X: Array) -> LinearMetric:
     return LinearMetric(whitening(edge_scatter(Z, neighbor_graph(Z))), space)
 
 
-def _doubt(model: Any, X: Data, rows: Array) -> Array:
-    """Return how much a label is wanted near each row; `rows` is `X` checked."""
-    if model is None:
-        return np.ones(len(rows))
-    if not isinstance(final := classifier_of(model), FewLabelClassifier):
-        return _closeness(model.predict_proba(X))
-    probabilities, disagreement = final._poll(rows)
+def _doubt(classifier: Any, X: Data) -> Array:
+    """Return how much a label is wanted near each row."""
+    if classifier is None:
+        return np.ones(len(X))
+    if not hasattr(classifier, "predict_with_disagreement"):
+        return _closeness(classifier.predict_proba(X))
+    probabilities, disagreement = classifier.predict_with_disagreement(X)
     # Where all members doubt alike, the classes overlap and labels help little.
-    return _closeness(probabilities) * (disagreement + 1e-4)
+    return _closeness(probabilities) * (disagreement + _LEAST_DISAGREEMENT)
 
 
 def _closeness(probabilities: Array) -> Array:
     """Return how close each row's two likeliest classes are."""
     second, first = np.sort(probabilities, axis=1)[:, -2:].T
-    return (1 - (first - second)) ** 2 + 1e-6
+    return (1 - (first - second)) ** 2 + _LEAST_CLOSENESS
 
 
 def _cover(
@@ -133,8 +145,8 @@ def _cover(
     """Greedily lower the doubt-weighted sum of distances to the nearest label."""
     between = metric.pairwise(X).astype(np.float32)
     gaps = np.full(len(X), between.max())
-    for start in range(0, len(labeled), 1000):
-        nearest = metric.pairwise(X, labeled[start : start + 1000]).min(axis=1)
+    for block in row_blocks(len(labeled), 1, _LABELED_BLOCK):
+        nearest = metric.pairwise(X, labeled[block]).min(axis=1)
         gaps = np.minimum(gaps, nearest.astype(np.float32))
     weights = doubt.astype(np.float32)
     gains = weights @ np.maximum(gaps[:, None] - between, 0)

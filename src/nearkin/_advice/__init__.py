@@ -1,0 +1,1 @@
+"""Advice about any classifier: rows to label, explanations, and suspect labels."""

@@ -1,0 +1,121 @@
+"""Find given labels that the other rows contradict."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import check_consistent_length
+
+from nearkin._core.blank import blank_rows, mark_blank
+from nearkin._core.folds import n_testable
+from nearkin._core.labels import UNLABELED, encode_labels
+from nearkin._core.types import Array, Data, Index
+from nearkin._core.validation import check_rows
+from nearkin._fewlabel.classifier import FewLabelClassifier
+from nearkin.model_selection import PartlyLabeledKFold
+
+#: A label is suspect if another class is over this many times as likely.
+_ODDS = 3.0
+_N_FOLDS = 5
+
+
+def held_out_probabilities(
+    model: Any,
+    X: Array,
+    codes: Index,
+    folds: Sequence[Index],
+    *,
+    usable: Index | None = None,
+    keep_unlabeled: bool = False,
+    after_fold: Callable[[], None] = lambda: None,
+) -> Array:
+    """Return each fold's class probabilities from a fit that did not see its labels.
+
+    Parameters
+    ----------
+    model : classifier
+        It is cloned for each fold, and must take -1 for unlabelled if it gets any.
+    X, codes : ndarray
+        The rows, and their class codes from 0, with -1 for unlabelled rows.
+    folds : sequence of ndarray
+        The positions of the rows to hold out, for each fit.
+    usable : ndarray, default=None
+        The positions of the rows that a fit may learn from. None means all.
+    keep_unlabeled : bool, default=False
+        Whether held-out rows stay in the fit as unlabelled ones. That tests the
+        labelling of this table; leaving them out tests the prediction of new rows.
+    after_fold : callable
+        Called after each fit.
+
+    Returns
+    -------
+    ndarray of shape (n_held_out, n_classes)
+        A row for each of ``np.concatenate(folds)``. A class that a fold left without
+        labels has probability zero.
+    """
+    rows = np.arange(len(codes)) if usable is None else np.sort(usable)
+    parts = []
+    for test in folds:
+        hidden = codes.copy()
+        hidden[test] = UNLABELED
+        train = rows if keep_unlabeled else np.setdiff1d(rows, test)
+        fitted = clone(model).fit(X[train], hidden[train])
+        parts.append(np.zeros((len(test), codes.max() + 1)))
+        parts[-1][:, fitted.classes_] = fitted.predict_proba(X[test])
+        after_fold()
+    return np.vstack(parts)
+
+
+def contradicted(support: Array, best: Array) -> Index:
+    """Return where the likeliest class is far likelier than the label, worst first.
+
+    `support` is each held-out row's probability of its label, and `best` its highest.
+    """
+    found = np.flatnonzero(best > _ODDS * support)
+    return found[np.argsort((support - best)[found], kind="stable")]
+
+
+def suspect_labels(X: Data, y: Data, *, unlabeled: Any = -1) -> Index:
+    """Return the labelled rows whose label looks wrong, the worst first.
+
+    A fifth of the labels is hidden at a time. A label is suspect if a
+    `FewLabelClassifier` then finds another class over three times as likely. The only
+    label of a class cannot be checked.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_rows, n_features)
+        Labelled and unlabelled rows.
+    y : array-like of shape (n_rows,)
+        Classes, with `unlabeled`, None or NaN for rows that have none.
+    unlabeled : object, default=-1
+        The value of `y` that marks an unlabelled row.
+
+    Returns
+    -------
+    ndarray of shape (n_suspects,)
+        Positions in `X`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from nearkin import suspect_labels
+    >>> X, y = load_wine(return_X_y=True)
+    >>> y[10] = 2
+    >>> int(suspect_labels(X, y)[0])
+    10
+    """
+    X = mark_blank(check_rows(X), blank_rows(X))
+    _, codes = encode_labels(y, unlabeled)
+    check_consistent_length(X, codes)
+    n_folds = min(_N_FOLDS, n_testable(codes))
+    if not n_folds:
+        return np.empty(0, np.intp)
+    folds = [test for _, test in PartlyLabeledKFold(n_folds).split(X, codes)]
+    probabilities = held_out_probabilities(
+        FewLabelClassifier(), X, codes, folds, keep_unlabeled=True
+    )
+    tested = np.concatenate(folds)
+    support = probabilities[np.arange(len(tested)), codes[tested]]
+    return tested[contradicted(support, probabilities.max(axis=1))]
