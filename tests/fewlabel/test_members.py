@@ -12,11 +12,12 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 
 from nearkin._fewlabel import pooling, ridge, spreading, trials, views, whitening
-from nearkin._fewlabel.links import affinities, link
+from nearkin._fewlabel.links import link
 from nearkin._fewlabel.members import normalized
 from nearkin._fewlabel.mixtures import fit_mixture
 from nearkin._fewlabel.training import N_MEMBERS, survey, train_members
 from nearkin._learning.graphs import one_hot
+from nearkin._learning.temperature import posterior_sharpness
 
 SEEDS = given(st.integers(0, 10_000))
 QUICK = settings(max_examples=15, deadline=None, derandomize=True)
@@ -39,7 +40,7 @@ def test_scatters_equal_loops(seed):
         for weights in members.T
     ) / len(Z)
     assert_allclose(whitening.within_scatter(Z, members), within, atol=1e-9)
-    W = affinities(graph := link(Z, y)).toarray()
+    W = (graph := link(Z, y)).affinities().toarray()
     edges = sum(W[i, j] * np.outer(Z[i] - Z[j], Z[i] - Z[j]) for i, j in np.argwhere(W))
     assert_allclose(whitening.edge_scatter(Z, graph), edges / W.sum() / 2, atol=1e-9)
     between = np.var([np.average(Z, 0, weights) for weights in members.T], axis=0)
@@ -96,7 +97,7 @@ def test_linear_ridge_equals_scikit_learns():
 def test_poisson_steps_approach_the_solution_of_their_equation(monkeypatch):
     monkeypatch.setattr(spreading, "_STEPS", 3000)
     Z, y, _ = problem(n_labeled=8)
-    W, shares = affinities(link(Z, y)).toarray(), one_hot(y) / [3, 3, 2]
+    W, shares = link(Z, y).affinities().toarray(), one_hot(y) / [3, 3, 2]
     sources = shares - shares.mean(axis=1, keepdims=True)
     exact = np.linalg.solve(np.diag(W.sum(axis=1)) - 0.99 * W, sources)
     exact /= np.sqrt((exact[8:] ** 2).mean(axis=0))
@@ -136,7 +137,8 @@ def test_class_shares_and_the_power_are_recovered():
     logs = -((x[:, None] - [0, 3]) ** 2) / 2
     assert_allclose(pooling.class_shares(softmax(logs, axis=1)), [0.8, 0.2], atol=0.01)
     overconfident = 2.5 * (logs + np.log([0.8, 0.2]))
-    assert pooling.calibrating_power(overconfident, truth) == pytest.approx(0.4, 0.06)
+    power = posterior_sharpness(overconfident, truth, median=1, deviation=0.5)
+    assert power == pytest.approx(0.4, 0.06)
 
 
 @QUICK

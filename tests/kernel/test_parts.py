@@ -13,13 +13,14 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from nearkin._learning.svm.cache import KernelCache
-from nearkin._learning.svm.calibration import fit_sharpness, held_out_scores
+from nearkin._learning.svm.calibration import held_out_scores
 from nearkin._learning.svm.leave_one_out import leave_one_out_decisions
 from nearkin._learning.svm.machine import Machine
 from nearkin._learning.svm.nesterov import project
 from nearkin._learning.svm.pair_steps import cubic_root
 from nearkin._learning.svm.search import Trial, box_search
 from nearkin._learning.svm.weights import project_on_level
+from nearkin._learning.temperature import likeliest_sharpness
 
 seeds = st.integers(0, 10**6)
 magnitudes = st.floats(-12, 12).map(lambda exponent: 10**exponent)
@@ -171,4 +172,4 @@ def test_the_sharpness_that_drew_the_labels_is_recovered():
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(50_000, 3))
     codes = rng.multinomial(1, softmax(2.5 * scores, axis=1)).argmax(axis=1)
-    assert_allclose(fit_sharpness(scores, codes, np.ones(50_000)), 2.5, rtol=0.05)
+    assert_allclose(likeliest_sharpness(scores, codes, np.ones(50_000)), 2.5, rtol=0.05)

@@ -129,7 +129,8 @@ def encode_labels(y: Data, unlabeled: Any = UNLABELED) -> tuple[LabelArray, Inde
     if known.dtype.kind == "f" and np.isinf(known).any():
         raise InputError("y contains infinity, which is not a class label.")
     classes, inverse = np.unique(known, return_inverse=True)
-    # Twice over, or scikit-learn warns that so few labels look like regression.
+    # scikit-learn warns of a regression target if most of its values are distinct,
+    # as they are among few labels. Passing each class twice avoids that false alarm.
     check_classification_targets(np.tile(classes, 2))
     if len(classes) == 1:
         raise InputError(

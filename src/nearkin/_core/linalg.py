@@ -1,4 +1,4 @@
-"""Functions of symmetric matrices and of stacks of them."""
+"""Blocks of rows, squared distances, and functions of symmetric matrices."""
 
 from collections.abc import Callable, Iterator
 
@@ -20,6 +20,33 @@ def row_blocks(n_rows: int, width: int, cells: int = BLOCK_CELLS) -> Iterator[sl
 def row_dots(A: Array, B: Array) -> Array:
     """Return the inner product of each row of `A` with the same row of `B`."""
     return np.einsum("ij,ij->i", A, B)
+
+
+def distance_vectors(X: Array, origin: Array | float, *, query: bool) -> Array:
+    """Return vectors whose inner products, query by candidate, are squared distances.
+
+    ``|a - b|^2`` is ``(-2 a, |a|^2, 1)`` times ``(b, 1, |b|^2)``. The terms cancel less
+    when they are measured from an `origin` among the rows.
+    """
+    vectors = np.empty((len(X), X.shape[1] + 2))
+    centered = np.subtract(X, origin, out=vectors[:, :-2])
+    norms = row_dots(centered, centered)
+    if query:
+        centered *= -2
+    vectors[:, -2], vectors[:, -1] = (norms, 1) if query else (1, norms)
+    return vectors
+
+
+def squared_euclidean(A: Array, B: Array, scale: float = 1.0) -> Array:
+    """Return all ``scale * |a - b|^2`` by one matrix product.
+
+    Rounding can give a value near zero the wrong sign.
+    """
+    origin = B.mean(axis=0)
+    left = distance_vectors(A, origin, query=True)
+    if scale != 1:
+        left *= scale
+    return left @ distance_vectors(B, origin, query=False).T
 
 
 def symmetrize(matrices: Array) -> Array:

@@ -5,17 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
+from nearkin._core.caches import DropsCaches
 from nearkin._core.types import Array, Index
-from nearkin._estimators.neighbors import NeighborIndex
 from nearkin._geometry.metric import Metric
-from nearkin._search.exact import LOOSE_TIES
+from nearkin._search.exact import LOOSE_TIES, Searcher
 
 #: A class's weight falls as this power of the squared distance to its nearest row.
 _FALLOFF = 3.0
 
 
 @dataclass(frozen=True, eq=False)
-class Voters:
+class Voters(DropsCaches):
     """The labelled rows, as the user gave them, with their class codes."""
 
     metric: Metric
@@ -23,16 +23,12 @@ class Voters:
     codes: Index
 
     @cached_property
-    def index(self) -> NeighborIndex:
-        """The search over `rows`."""
-        return NeighborIndex(self.metric, tie_tolerance=LOOSE_TIES).fit(self.rows)
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "index"}
+    def _searcher(self) -> Searcher:
+        return Searcher(self.metric, self.rows, LOOSE_TIES)
 
     def _ballots(self, X: Array, n_neighbors: int) -> Index:
         k = min(n_neighbors, len(self.rows))
-        return self.codes[self.index.kneighbors(X, k, return_distance=False)]
+        return self.codes[self._searcher.nearest(X, k)[1]]
 
     def predict(self, X: Array, n_neighbors: int) -> Index:
         """Return the commonest class among the voters; the nearest breaks a tie."""
@@ -40,7 +36,7 @@ class Voters:
 
     def predict_proba(self, X: Array, n_neighbors: int) -> Array:
         """Return class probabilities whose largest is what `predict` returns."""
-        squared, errors = self.index._searcher.nearest_of_groups(X, self.codes)
+        squared, errors = self._searcher.nearest_of_groups(X, self.codes)
         if n_neighbors == 1:
             # A lone voter is of the nearest class, so only close calls need a search.
             ballots = squared.argmin(axis=1)[:, None]

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nearkin._core.blank import LEAST_TRUST
+from nearkin._core.caches import DropsCaches
 from nearkin._core.types import Array, Index, Mask
 from nearkin._fewlabel.links import link
 from nearkin._fewlabel.whitening import TINY, whitening
@@ -20,7 +21,7 @@ _FALLOFF = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Familiarity:
+class Familiarity(DropsCaches):
     """How far from the nearest labelled point a point may be.
 
     The limit is `strict` next to a `detached` point, and `lenient` elsewhere.
@@ -37,9 +38,6 @@ class Familiarity:
     @cached_property
     def _searchers(self) -> tuple[Searcher, Searcher]:
         return _searcher(self.points[self.labeled]), _searcher(self.points)
-
-    def __getstate__(self) -> dict[str, object]:
-        return {k: v for k, v in vars(self).items() if k != "_searchers"}
 
     def strangeness(self, Z: Array) -> Array:
         """Return each point's distance to a labelled one, in multiples of its limit."""

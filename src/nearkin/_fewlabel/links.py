@@ -1,7 +1,6 @@
 """The weighted graph of rows and their nearest others."""
 
 import numpy as np
-from scipy import sparse
 
 from nearkin._core.types import Array, Index
 from nearkin._learning.graphs import NeighborGraph, neighbor_graph
@@ -15,17 +14,3 @@ def n_links(n_rows: int, n_classes: int) -> int:
 def link(points: Array, y: Index) -> NeighborGraph:
     """Return the graph that labels spread over."""
     return neighbor_graph(points, n_links(len(y), y.max() + 1))
-
-
-def edge_strengths(squared: Array) -> Array:
-    """Return Gaussian weights, as wide as each row's distance to its last neighbour."""
-    reach = squared[:, -1:]
-    return np.exp(
-        -2 * np.divide(squared, reach, np.zeros_like(squared), where=reach > 0)
-    )
-
-
-def affinities(graph: NeighborGraph) -> sparse.csr_array:
-    """Return edge weights both ways, so a row that is nobody's neighbour has links."""
-    W = graph.matrix(edge_strengths(graph.squared))
-    return W + W.T

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import softmax
 
-from nearkin._core.linalg import row_dots
+from nearkin._core.linalg import row_dots, squared_euclidean
 from nearkin._core.types import Array, Index
 from nearkin._fewlabel.whitening import TINY, class_means, within_scatter
 from nearkin._learning.graphs import one_hot
@@ -37,9 +37,8 @@ class ClassDensities:
     def predict(self, Z: Array) -> Array:
         """Return the posterior probability of each class."""
         if len(self.factors) == 1:
-            points = Z @ self.factors[0].T
-            squared = row_dots(points, points)[:, None] - 2 * points @ self.means.T
-            squared = np.maximum(squared + row_dots(self.means, self.means), 0)
+            squared = squared_euclidean(Z @ self.factors[0].T, self.means)
+            np.maximum(squared, 0, out=squared)
         else:
             steps = (Z @ L.T - m for L, m in zip(self.factors, self.means, strict=True))
             squared = np.column_stack([row_dots(step, step) for step in steps])

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from nearkin._core.types import Array, Index
 from nearkin._fewlabel.members import normalized
 from nearkin._fewlabel.whitening import TINY
+from nearkin._learning.temperature import posterior_sharpness
 
 #: Added to each probability of a held-out label, which might itself be wrong.
 SLIP = 0.003
@@ -55,14 +56,6 @@ def class_shares(probabilities: Array, n_steps: int = 5) -> Array:
     return shares
 
 
-def calibrating_power(logs: Array, truth: Index) -> float:
-    """Return the posterior geometric mean of the power, given held-out labels."""
-    rows, deviations = np.arange(len(truth)), np.linspace(-4, 4, 41)
-    powers = _POWER * np.exp(_POWER_DEVIATION * deviations)
-    fits = [log_softmax(power * logs, axis=1)[rows, truth].sum() for power in powers]
-    return float(np.exp(softmax(np.array(fits) - deviations**2 / 2) @ np.log(powers)))
-
-
 def fit_pool(
     prior: Array, opinions: Array, y: Index, held_out: Array, truth: Index
 ) -> Pool:
@@ -80,5 +73,7 @@ def fit_pool(
         shares = class_shares(softmax(_SIZE_POWER * (logs + even), axis=1))
         return even + trust * np.log(shares) / _SIZE_POWER
 
-    power = calibrating_power(tested + offsets(tested), truth)
+    power = posterior_sharpness(
+        tested + offsets(tested), truth, _POWER, _POWER_DEVIATION
+    )
     return Pool(weights, offsets(np.vstack([unlabeled, tested])), power)

@@ -7,7 +7,7 @@ from scipy import linalg
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from nearkin._core.linalg import row_blocks, row_dots
+from nearkin._core.linalg import row_blocks, row_dots, squared_euclidean
 from nearkin._core.threads import map_blocks
 from nearkin._core.types import Array, Index
 from nearkin._fewlabel.whitening import TINY
@@ -37,10 +37,7 @@ class KernelRidge:
         if self.factor is None:
             K = cdist(Z, self.landmarks, "cityblock")
         else:
-            points = Z @ self.factor.T
-            K = points @ (-2 * self.landmarks.T)
-            K += row_dots(self.landmarks, self.landmarks)
-            K += row_dots(points, points)[:, None]
+            K = squared_euclidean(Z @ self.factor.T, self.landmarks)
             np.sqrt(np.maximum(K, 0, out=K), out=K)
         K *= -1 / self.width
         np.exp(K, out=K)

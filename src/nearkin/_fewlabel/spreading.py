@@ -7,12 +7,13 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
+from nearkin._core.caches import DropsCaches
 from nearkin._core.types import Array, Index
-from nearkin._fewlabel.links import affinities, edge_strengths, link, n_links
+from nearkin._fewlabel.links import link, n_links
 from nearkin._fewlabel.members import normalized
 from nearkin._fewlabel.whitening import TINY
 from nearkin._geometry.quadratic import euclidean
-from nearkin._learning.graphs import one_hot
+from nearkin._learning.graphs import edge_strengths, one_hot
 from nearkin._search.exact import LOOSE_TIES, Searcher
 
 _STEPS, _DAMPING = 30, 0.99
@@ -43,7 +44,7 @@ def _probabilities(scores: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Spreader:
+class Spreader(DropsCaches):
     """Gives a row the mean scores of its neighbours among `points`."""
 
     factor: Array
@@ -53,9 +54,6 @@ class Spreader:
     @cached_property
     def _searcher(self) -> Searcher:
         return Searcher(euclidean(self.points.shape[1]), self.points, LOOSE_TIES)
-
-    def __getstate__(self) -> dict[str, object]:
-        return {k: v for k, v in vars(self).items() if k != "_searcher"}
 
     def predict(self, Z: Array) -> Array:
         """Return class probabilities."""
@@ -68,5 +66,5 @@ class Spreader:
 def train_spreader(Z: Array, y: Index, factor: Array) -> tuple[Spreader, Array]:
     """Spread the labels over the graph of the metric with this factor."""
     points = Z @ factor.T
-    scores = poisson_scores(affinities(link(points, y)), one_hot(y))
+    scores = poisson_scores(link(points, y).affinities(), one_hot(y))
     return Spreader(factor, points, scores), _probabilities(scores)

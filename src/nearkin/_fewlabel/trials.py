@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nearkin._core.folds import deal_folds, n_testable
 from nearkin._core.threads import map_blocks
 from nearkin._core.types import Array, Index
 from nearkin._fewlabel.training import N_MEMBERS, Rows, train_members
@@ -13,13 +14,10 @@ _LABELED, _OTHERS = 500, 600
 def assign_folds(y: Index, rng: np.random.RandomState) -> Index:
     """Deal each class's labels into folds; rows that cannot be held out get -1."""
     rows = rng.permutation(np.flatnonzero(y >= 0))
-    _, first, sizes = np.unique(y[rows], return_index=True, return_counts=True)
+    first = np.unique(y[rows], return_index=True)[1]
     # Classes go in the order they appear, which their names cannot change.
     rows = rows[first[y[rows]].argsort(kind="stable")]
-    rows = rows[sizes[y[rows]] > 1]
-    folds = np.full(len(y), -1)
-    folds[rows] = np.arange(len(rows)) % (5 if len(rows) < 50 else 4)
-    return folds
+    return deal_folds(y, rows, 5 if n_testable(y) < 50 else 4)
 
 
 def trial_rows(y: Index) -> Index:

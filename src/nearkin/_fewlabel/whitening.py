@@ -4,7 +4,6 @@ import numpy as np
 
 from nearkin._core.linalg import matrix_function
 from nearkin._core.types import Array
-from nearkin._fewlabel.links import affinities
 from nearkin._learning.graphs import NeighborGraph
 
 #: With this many coordinates, a scatter is shrunk halfway to the identity.
@@ -29,7 +28,7 @@ def within_scatter(Z: Array, members: Array) -> Array:
 
 def edge_scatter(Z: Array, graph: NeighborGraph) -> Array:
     """Return half the weighted mean outer product of steps between neighbours."""
-    W = affinities(graph)
+    W = graph.affinities()
     degrees = W.sum(axis=1)
     return Z.T @ (degrees[:, None] * Z - W @ Z) / degrees.sum()
 

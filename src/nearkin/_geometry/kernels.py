@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from nearkin._core.errors import InputError
-from nearkin._core.linalg import row_blocks, row_dots
+from nearkin._core.linalg import row_blocks, row_dots, squared_euclidean
 from nearkin._core.types import Array, Data, Index
 
 #: exp() of anything lower is subnormal, and arithmetic on those is very slow.
@@ -39,18 +39,6 @@ class Kernel(ABC):
     def squared_paired(self, A: Array, B: Array) -> Array:
         """Return the squared distances in feature space between matching rows."""
         return self.paired(A, A) + self.paired(B, B) - 2 * self.paired(A, B)
-
-
-def squared_euclidean(A: Array, B: Array, scale: float = 1.0) -> Array:
-    """Return ``scale * |a - b|^2`` by one matrix product, up to rounding about 0."""
-    center = B.mean(axis=0)
-    left, right = (np.ones((len(X), X.shape[1] + 2)) for X in (A, B))
-    a = np.subtract(A, center, out=left[:, :-2])
-    b = np.subtract(B, center, out=right[:, :-2])
-    left[:, -2], right[:, -1] = row_dots(a, a), row_dots(b, b)
-    a *= -2
-    left *= scale
-    return left @ right.T
 
 
 def decay(exponents: Array) -> Array:

@@ -1,5 +1,6 @@
 """Accelerated projected gradient descent, and the projection onto the simplex."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -12,6 +13,18 @@ def project_simplex(points: Array) -> Array:
     ordered = -np.sort(-points, axis=1)
     levels = (ordered.cumsum(axis=1) - 1) / np.arange(1, points.shape[1] + 1)
     return np.maximum(points - levels.max(axis=1, keepdims=True), 0)
+
+
+def next_momentum(momentum: float, step: Array, move: Array) -> tuple[float, float]:
+    """Return Nesterov's next momentum, and the share of `move` to look ahead by.
+
+    `step` is the last gradient step, and `move` the whole change of the point. The
+    momentum, which begins at one, restarts whenever they point against each other.
+    """
+    if np.vdot(step, move) < 0:
+        momentum = 1.0
+    following = (1 + math.sqrt(1 + 4 * momentum**2)) / 2
+    return following, (momentum - 1) / following
 
 
 def fista(
@@ -35,7 +48,6 @@ def fista(
         step, move = point - ahead, point - last
         if np.linalg.norm(step) <= tol * np.linalg.norm(point):
             break
-        old = 1.0 if np.vdot(step, move) < 0 else momentum
-        momentum = (1 + np.sqrt(1 + 4 * old**2)) / 2
-        ahead = point + (old - 1) / momentum * move
+        momentum, share = next_momentum(momentum, step, move)
+        ahead = point + share * move
     return point

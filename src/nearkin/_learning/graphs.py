@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from nearkin._core.linalg import row_dots
+from nearkin._core.linalg import row_dots, squared_euclidean
 from nearkin._core.types import Array, Index
 from nearkin._search.approximate import euclidean_neighbors
 
@@ -34,6 +34,21 @@ class NeighborGraph:
         parts = weights.ravel(), self.neighbors.ravel(), np.arange(n + 1) * k
         return sparse.csr_array(parts, shape=(n, n), copy=True)
 
+    def affinities(self) -> sparse.csr_array:
+        """Return `edge_strengths` as a symmetric matrix, for spreading labels.
+
+        Edges go both ways, so a labelled row that is nobody's neighbour still spreads.
+        """
+        W = self.matrix(edge_strengths(self.squared))
+        return W + W.T
+
+
+def edge_strengths(squared: Array) -> Array:
+    """Return Gaussian weights, as wide as each row's distance to its last neighbour."""
+    reach = squared[:, -1:]
+    ratios = np.divide(squared, reach, np.zeros_like(squared), where=reach > 0)
+    return np.exp(-2 * ratios)
+
 
 def neighbor_graph(X: Array, n_neighbors: int = 10) -> NeighborGraph:
     """Link each row to its nearest others, by Euclidean distance.
@@ -44,11 +59,7 @@ def neighbor_graph(X: Array, n_neighbors: int = 10) -> NeighborGraph:
 
 
 def _all_squared(X: Array) -> Array:
-    centered = X - X.mean(axis=0)
-    norms = row_dots(centered, centered)
-    squared = centered @ (-2 * centered.T)
-    squared += norms
-    squared += norms[:, None]
+    squared = squared_euclidean(X, X)
     np.fill_diagonal(squared, 0)
     return np.maximum(squared, 0, out=squared)
 
@@ -94,13 +105,7 @@ def spread_labels(graph: NeighborGraph, y: Index) -> Array:
     A labelled row has 1 for its class. An unlabelled row's memberships sum to its
     largest class share, so that a doubtful row counts for less.
     """
-    reach = graph.squared[:, -1:]
-    ratios = np.divide(
-        graph.squared, reach, np.zeros_like(graph.squared), where=reach > 0
-    )
-    W = graph.matrix(np.exp(-2 * ratios))
-    # Edges go both ways, so a labelled row that is nobody's neighbour still spreads.
-    W = W + W.T
+    W = graph.affinities()
     scale = sparse.diags_array(W.sum(axis=1) ** -0.5)
     step = 0.9 * (scale @ W @ scale)
     given = one_hot(y)

@@ -5,7 +5,6 @@ import inspect
 import math
 from collections.abc import Callable
 from enum import Enum
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
+from nearkin._core.caches import uncached
 from nearkin._persistence.classes import find_class, stored_as
 
 _SEQUENCES: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
@@ -23,11 +23,8 @@ def _attributes(value: Any) -> dict[str, Any]:
     """Return what defines `value`, without caches and callbacks."""
     if dataclasses.is_dataclass(value):
         return {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
-    return {
-        name: None if name == "callback" else item
-        for name, item in vars(value).items()
-        if not isinstance(getattr(type(value), name, None), cached_property)
-    }
+    attributes = uncached(value)
+    return attributes | {"callback": None} if "callback" in attributes else attributes
 
 
 class Packer:

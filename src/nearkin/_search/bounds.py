@@ -8,8 +8,9 @@ import numpy as np
 from nearkin._core.linalg import row_blocks, row_dots
 from nearkin._core.threads import map_blocks
 from nearkin._core.types import Array, Index
+from nearkin._geometry.expansions import Expansion
 from nearkin._geometry.metric import Metric
-from nearkin._geometry.quadratic import QuadraticMetric
+from nearkin._geometry.quadratic import QuadraticMetric, expansion_of
 
 
 class Bounds(ABC):
@@ -71,14 +72,14 @@ class ProductBounds(Bounds):
     more column subtracts that much, so the computed product is a true lower bound.
     """
 
-    def __init__(self, metric: QuadraticMetric, X: Array) -> None:
-        self.metric = metric
+    def __init__(self, expansion: Expansion, X: Array) -> None:
+        self.expansion = expansion
         self.candidates = self.points(X)
         self.origin = self.candidates.mean(axis=0)
         # Both sides' columns get equal sizes, which makes |u| |v| a tight bound.
         sample = self.candidates[:: max(1, len(X) // 128)]
         left, right = (
-            np.abs(metric._vectors(sample, self.origin, query=query)).mean(axis=0)
+            np.abs(expansion.vectors(sample, self.origin, query=query)).mean(axis=0)
             for query in (True, False)
         )
         usable = (left > 0) & (right > 0)
@@ -91,7 +92,7 @@ class ProductBounds(Bounds):
 
     def points(self, X: Array) -> Array:
         first, *others = row_blocks(len(X), 4 * X.shape[1])
-        points = self.metric._points(head := X[first])
+        points = self.expansion.points(head := X[first])
         if not others:
             return points
         if points is head:
@@ -99,7 +100,7 @@ class ProductBounds(Bounds):
             return X
         out = np.empty((len(X), points.shape[1]))
         out[first] = points
-        map_blocks(lambda at: np.copyto(out[at], self.metric._points(X[at])), others)
+        map_blocks(lambda r: np.copyto(out[r], self.expansion.points(X[r])), others)
         return out
 
     def stored(self, dtype: Any) -> Array:
@@ -109,7 +110,7 @@ class ProductBounds(Bounds):
 
             def fill(rows: slice) -> None:
                 points = self.candidates[rows]
-                vectors = self.metric._vectors(points, self.origin, query=False)
+                vectors = self.expansion.vectors(points, self.origin, query=False)
                 vectors /= self.balance * self.size
                 lengths = np.sqrt(row_dots(vectors, vectors))
                 with np.errstate(over="ignore"):
@@ -122,7 +123,9 @@ class ProductBounds(Bounds):
 
     def probes(self, queries: Array, *, precise: bool) -> tuple[Array, Array]:
         dtype: Any = np.float32 if self.fits_float32 and not precise else np.float64
-        vectors = self.metric._vectors(queries, self.origin, query=True) * self.balance
+        vectors = (
+            self.expansion.vectors(queries, self.origin, query=True) * self.balance
+        )
         lengths = np.sqrt(row_dots(vectors, vectors))
         if not np.isfinite(lengths).all():
             raise ValueError("A row is so far from the rest that distances overflow.")
@@ -136,11 +139,12 @@ class ProductBounds(Bounds):
         return probes @ self.stored(probes.dtype.type)[columns].T
 
     def slack(self, probes: Array) -> float:
-        # Once for the rounding, and once for the column that allows for it.
+        # A value is low by the allowance that `probes` subtracts, and rounding may
+        # lower it by as much again.
         return -2 * float(probes[0, -1]) * self._longest
 
     def exact(self, queries: Array, left: Index, right: Index) -> Array:
-        return self.metric._direct_at(queries, self.candidates, left, right)
+        return self.expansion.paired_at(queries, self.candidates, left, right)
 
 
 def _flush(vectors: Array, lengths: Array | float) -> Array:
@@ -152,5 +156,5 @@ def _flush(vectors: Array, lengths: Array | float) -> Array:
 def make_bounds(metric: Metric, X: Array) -> Bounds:
     """Return the fastest bounds that `metric` allows."""
     if isinstance(metric, QuadraticMetric):
-        return ProductBounds(metric, X)
+        return ProductBounds(expansion_of(metric), X)
     return DirectBounds(metric, X)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nearkin._core.linalg import row_blocks, row_dots
+from nearkin._core.linalg import distance_vectors, row_blocks
 from nearkin._core.threads import map_blocks
 from nearkin._core.types import Array, Index, Mask
 
@@ -145,5 +145,4 @@ class _Search:
 
 def euclidean_vectors(Z: Array) -> tuple[Array, Array]:
     """Return the two vectors of each row under the Euclidean distance."""
-    norms, ones = row_dots(Z, Z), np.ones(len(Z))
-    return np.column_stack([Z, norms, ones]), np.column_stack([-2 * Z, ones, norms])
+    return distance_vectors(Z, 0, query=True), distance_vectors(Z, 0, query=False)

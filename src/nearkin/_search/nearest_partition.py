@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from nearkin._core.caches import DropsCaches
 from nearkin._core.types import Array
 from nearkin._geometry.partitions import Partition
 from nearkin._geometry.quadratic import LinearMetric, euclidean
@@ -10,7 +11,7 @@ from nearkin._search.exact import LOOSE_TIES, Searcher
 
 
 @dataclass(frozen=True, eq=False)
-class NearestRowPartition(Partition):
+class NearestRowPartition(Partition, DropsCaches):
     """Gives a point the weights of its nearest stored row.
 
     Parameters
@@ -37,9 +38,6 @@ class NearestRowPartition(Partition):
         plain = euclidean(self.rows.shape[1])
         metric = plain if self.factor is None else LinearMetric(self.factor)
         return Searcher(metric, self.rows, LOOSE_TIES)
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: v for name, v in vars(self).items() if name != "_searcher"}
 
     def weights(self, X: Array) -> Array:
         """Return weights, shaped (n_rows, n_regions), that sum to one."""

@@ -9,7 +9,7 @@ from scipy import sparse
 from nearkin._core.linalg import BLOCK_CELLS, row_blocks, row_dots
 from nearkin._core.threads import map_blocks
 from nearkin._core.types import Array, Index
-from nearkin._geometry.quadratic import Side, local_vectors
+from nearkin._geometry.expansions import Side, local_vectors
 
 #: Rows of this many numbers stay in the cache while every region uses them.
 _TILE_CELLS = 2**15

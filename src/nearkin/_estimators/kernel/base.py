@@ -36,7 +36,7 @@ from nearkin._geometry.kernel_metric import KernelMetric
 from nearkin._geometry.kernels import Kernel
 from nearkin._geometry.space import Space
 from nearkin._learning.svm.cache import KernelCache
-from nearkin._learning.svm.calibration import fit_sharpness, held_out_scores
+from nearkin._learning.svm.calibration import held_out_scores
 from nearkin._learning.svm.machine import (
     MAX_SWEEPS,
     SOLVERS,
@@ -45,9 +45,10 @@ from nearkin._learning.svm.machine import (
     class_scores,
     class_signs,
 )
+from nearkin._learning.temperature import likeliest_sharpness
 
 
-class Learned(NamedTuple):
+class KernelFit(NamedTuple):
     """A kernel, its matrix and solution on the training rows, and how the fit ended."""
 
     kernel: Kernel
@@ -63,6 +64,14 @@ def _is_stack(X: Data) -> bool:
 
 def _first_layer(X: Data) -> Data:
     return np.asarray(X)[:, :, 0] if _is_stack(X) else X
+
+
+def _break_ties(values: Array, winners: Index) -> Array:
+    """Raise each row's winner above any equal value, by the least possible amount."""
+    rows = np.arange(len(values))
+    tied = (values >= values[rows, winners, None]).sum(axis=1) > 1
+    values[rows[tied], winners[tied]] = np.nextafter(values[tied].max(axis=1), np.inf)
+    return values
 
 
 class KernelClassifier(PartlyLabeledClassifier, ABC):
@@ -84,7 +93,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
         """Raise for invalid values of the parameters that describe the kernel."""
 
     @abstractmethod
-    def _learn(self, inputs: Inputs, machine: Machine) -> Learned:
+    def _learn(self, inputs: Inputs, machine: Machine) -> KernelFit:
         """Choose the kernel and solve `machine` on it."""
 
     @property
@@ -168,10 +177,10 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
         )
         self._warn_unless_converged()
         held, scores = held_out_scores(machine, gram, solution)
-        self._sharpness = fit_sharpness(
+        self._sharpness = likeliest_sharpness(
             scores, groups.codes[held], groups.weights[held]
         )
-        self._keep(solution, groups, weights, inputs)
+        self._store_solution(solution, groups, weights, inputs)
         self.classes_ = classes[np.sort(groups.class_order)]
         self.metric_ = self._space and KernelMetric(self._space, self._kernel)
         self.transduction_ = classes[codes]
@@ -213,13 +222,14 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
                 stacklevel=3,
             )
 
-    def _keep(
+    def _store_solution(
         self, solution: Solution, groups: Groups, weights: Array, inputs: Inputs
     ) -> None:
         """Store the solution in terms of the user's rows and sorted classes."""
         order = np.argsort(groups.class_order)
         self._tie_order = np.argsort(order)
-        # Row k says which solved problem, and with which sign, is the user's k-th.
+        # The solver numbered the classes in its own order. Multiplying by `arrange`
+        # sorts its problems by class; with two classes, it may flip the one's sign.
         arrange = np.eye(len(order))[order]
         if len(order) == 2:
             arrange = np.array([[order[1] - order[0]]], dtype=float)
@@ -249,15 +259,6 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
     def _coordinates(self, rows: Array) -> Array:
         return rows if self._space is None else self._space.transform(rows)
 
-    def _favor(self, values: Array, winners: Index) -> Array:
-        """Raise each row's winner above any tie, by the least possible amount."""
-        rows = np.arange(len(values))
-        tied = (values >= values[rows, winners, None]).sum(axis=1) > 1
-        values[rows[tied], winners[tied]] = np.nextafter(
-            values[tied].max(axis=1), np.inf
-        )
-        return values
-
     def _scores(self, rows: Array) -> Array:
         """Return a score for each class, with ties broken whatever their names."""
         decisions = np.repeat(self.intercept_[:, None], len(rows), axis=1)
@@ -267,7 +268,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
                 decisions[:, block] += self.dual_coef_ @ values.T
         scores = class_scores(decisions)
         winners = self._tie_order[scores[:, self._tie_order].argmax(axis=1)]
-        return self._favor(scores, winners)
+        return _break_ties(scores, winners)
 
     def decision_function(self, X: Data) -> Array:
         """Return ``sum_i v_i k(x, x_i) + b`` for each class against the rest.
@@ -320,7 +321,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
         """
         scores = self._scores(self._check_queries(X))
         probabilities = doubt_blank_rows(softmax(self._sharpness * scores, axis=1), X)
-        return self._favor(probabilities, scores.argmax(axis=1))
+        return _break_ties(probabilities, scores.argmax(axis=1))
 
     def _training_inputs(self, X: Data) -> tuple[Inputs, Array]:
         """Return the training rows `X`, and the multipliers of one copy of each."""

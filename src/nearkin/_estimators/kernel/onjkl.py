@@ -9,7 +9,7 @@ from nearkin._core.errors import InputError
 from nearkin._core.progress import Callback, StopReason
 from nearkin._core.types import Array
 from nearkin._core.validation import check_choice, check_count
-from nearkin._estimators.kernel.base import KernelClassifier, Learned
+from nearkin._estimators.kernel.base import KernelClassifier, KernelFit
 from nearkin._estimators.kernel.choices import (
     NAMED,
     make_kernel,
@@ -232,7 +232,7 @@ class ONJKL(KernelClassifier):
         self.view_weights_ = dict(zip(views, shares.tolist(), strict=True))
         return tuned
 
-    def _learn(self, inputs: Inputs, machine: Machine) -> Learned:
+    def _learn(self, inputs: Inputs, machine: Machine) -> KernelFit:
         tuner = Tuner(
             inputs,
             machine,
@@ -256,4 +256,4 @@ class ONJKL(KernelClassifier):
         reason = (
             solution.reason if tuned.reason == StopReason.CONVERGED else tuned.reason
         )
-        return Learned(tuned.kernel, gram, solution, tuned.n_iter, reason)
+        return KernelFit(tuned.kernel, gram, solution, tuned.n_iter, reason)

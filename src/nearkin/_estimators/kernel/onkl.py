@@ -7,7 +7,7 @@ from typing import Any
 from nearkin._core.errors import InputError
 from nearkin._core.progress import Callback
 from nearkin._core.validation import check_choice, check_count, check_number
-from nearkin._estimators.kernel.base import KernelClassifier, Learned
+from nearkin._estimators.kernel.base import KernelClassifier, KernelFit
 from nearkin._estimators.kernel.choices import NAMED, make_kernel
 from nearkin._estimators.kernel.training import Inputs
 from nearkin._geometry.kernels import Kernel, PrecomputedKernel
@@ -163,9 +163,9 @@ default="rbf"
             )
         return PrecomputedKernel()
 
-    def _learn(self, inputs: Inputs, machine: Machine) -> Learned:
+    def _learn(self, inputs: Inputs, machine: Machine) -> KernelFit:
         kernel = self._given_kernel(inputs, machine)
         gram = inputs.gram(kernel, self.cache_size)
         limited = replace(machine, max_iter=self.max_iter)
         solution = limited.solve(gram, callback=self.callback)
-        return Learned(kernel, gram, solution, solution.n_iter, solution.reason)
+        return KernelFit(kernel, gram, solution, solution.n_iter, solution.reason)

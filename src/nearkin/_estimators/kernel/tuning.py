@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nearkin._core.linalg import squared_euclidean
 from nearkin._core.progress import Callback, StopReason
 from nearkin._core.types import Array
 from nearkin._estimators.kernel.choices import check_function, unit_gamma
@@ -17,7 +18,6 @@ from nearkin._geometry.kernels import (
     KernelSum,
     UserKernel,
     decay,
-    squared_euclidean,
 )
 from nearkin._learning.svm.cache import KernelCache
 from nearkin._learning.svm.machine import Machine

@@ -1,12 +1,12 @@
 """Nesterov's accelerated projected gradient for the dual."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 from scipy.optimize import brentq
 
 from nearkin._core.types import Array
+from nearkin._learning.fista import next_momentum
 from nearkin._learning.svm.dual import Dual, Point
 
 #: Gradient steps in a sweep.
@@ -55,13 +55,11 @@ def nesterov(dual: Dual, start: Point, tol: float) -> Iterator[Point]:
             if dual.violation(point) <= tol:
                 yield point
                 return
-            if (point.coef - ahead.coef) @ (point.coef - previous.coef) < 0:
-                momentum = 1.0
-            following = (1 + math.sqrt(1 + 4 * momentum**2)) / 2
-            push, momentum = (momentum - 1) / following, following
+            move = point.coef - previous.coef
+            momentum, share = next_momentum(momentum, point.coef - ahead.coef, move)
             ahead = Point(
-                point.coef + push * (point.coef - previous.coef),
-                point.outputs + push * (point.outputs - previous.outputs),
+                point.coef + share * move,
+                point.outputs + share * (point.outputs - previous.outputs),
             )
             best = max(point, best, key=dual.value)
         yield best
