@@ -93,9 +93,9 @@ class PartlyLabeledKFold(BaseCrossValidator):
 
 def _classes(codes: Index, rng: Any) -> list[Index]:
     """Return each class's rows, in an order that the classes' names cannot change."""
-    members = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
-    members.sort(key=lambda rows: int(rows[0]))
-    return members if rng is None else [rng.permutation(rows) for rows in members]
+    by_class = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
+    by_class.sort(key=lambda rows: int(rows[0]))
+    return by_class if rng is None else [rng.permutation(rows) for rows in by_class]
 
 
 @dataclass(frozen=True)
@@ -176,8 +176,8 @@ def hide_labels(
             f"{unlabeled!r} is a class in y, so it cannot also mark hidden labels. "
             "Pass unlabeled=None, or another value, here and to the estimator."
         )
-    members = _classes(codes, check_random_state(random_state))
-    kept = np.concatenate([rows[:per_class] for rows in members])
+    by_class = _classes(codes, check_random_state(random_state))
+    kept = np.concatenate([rows[:per_class] for rows in by_class])
     numeric = values.dtype.kind in "iuf" and isinstance(unlabeled, Real)
     dtype = np.result_type(values, np.asarray(unlabeled)) if numeric else object
     hidden = np.full(len(values), unlabeled, dtype=dtype)

@@ -139,7 +139,7 @@ def test_rows_beyond_the_sample_get_what_predict_gives():
     assert_array_equal(model.unfamiliar_, model.is_unfamiliar(X) & hidden)
     assert_array_equal(model.label_distributions_[~hidden], np.eye(2)[y[~hidden]])
     assert np.mean(model.transduction_ == truth) > 0.98
-    assert len(pickle.dumps(model._committee)) < len(pickle.dumps(X)) * 2
+    assert len(pickle.dumps(vars(model)["_committee"])) < len(pickle.dumps(X)) * 2
 
 
 @pytest.mark.parametrize("settings", [{"max_unlabeled": 0}, {"max_rank": 2}])

@@ -15,7 +15,8 @@ from nearkin._fewlabel import pooling, ridge, spreading, trials, views, whitenin
 from nearkin._fewlabel.links import link
 from nearkin._fewlabel.members import normalized
 from nearkin._fewlabel.mixtures import fit_mixture
-from nearkin._fewlabel.training import N_MEMBERS, survey, train_members
+from nearkin._fewlabel.roster import MEMBERS
+from nearkin._fewlabel.training import train_members
 from nearkin._learning.graphs import one_hot
 from nearkin._learning.temperature import posterior_sharpness
 
@@ -31,26 +32,37 @@ def problem(seed=0, n=60, n_labeled=15):
     return Z - Z.mean(axis=0), y, normalized(rng.random((n, 3)))
 
 
+def assert_softmax_of(scores, probabilities, atol=0):
+    """Check that the probabilities are a softmax of the scores at one temperature."""
+    logs, centered = (
+        A - A.mean(axis=1)[:, None] for A in (np.log(probabilities), scores)
+    )
+    sharpness = np.vdot(logs, centered) / np.vdot(centered, centered)
+    assert sharpness > 1  # Scores near 0 and 1 would otherwise never be confident.
+    assert_allclose(probabilities, softmax(sharpness * scores, axis=1), atol=atol)
+
+
 @QUICK
 @SEEDS
 def test_scatters_equal_loops(seed):
-    Z, y, members = problem(seed)
+    Z, _, members = problem(seed)
     within = sum(
         weights.sum() * np.cov(Z.T, aweights=weights, bias=True)
         for weights in members.T
     ) / len(Z)
     assert_allclose(whitening.within_scatter(Z, members), within, atol=1e-9)
-    W = (graph := link(Z, y)).affinities().toarray()
+    W = (graph := link(Z, 3)).affinities().toarray()
     edges = sum(W[i, j] * np.outer(Z[i] - Z[j], Z[i] - Z[j]) for i, j in np.argwhere(W))
     assert_allclose(whitening.edge_scatter(Z, graph), edges / W.sum() / 2, atol=1e-9)
     between = np.var([np.average(Z, 0, weights) for weights in members.T], axis=0)
     ratios = np.sqrt(between / (between + np.diag(within)))
-    assert_allclose(whitening.column_relevance(Z, members), ratios + ratios.mean() / 10)
+    floor = whitening.RELEVANCE_FLOOR * ratios.mean()
+    assert_allclose(whitening.column_relevance(Z, members), ratios + floor)
 
 
 def test_whitening_inverts_the_shrunk_scatter():
     S = np.cov(problem()[0].T)
-    factor, share = whitening.whitening(S, 7 * S), 4 / 64
+    factor, share = whitening.whitening(S, 7 * S), 4 / (4 + whitening.HALF_SHRUNK_AT)
     shrunk = (1 - share) * 4 * S / np.trace(S) + share * np.eye(4)
     assert_allclose(factor @ shrunk @ factor.T, np.eye(4), atol=1e-9)
 
@@ -61,11 +73,10 @@ def test_kernel_ridge_equals_scikit_learns(factor):
     model, opinion = ridge.train_ridge(Z, y, factor)
     P, norm = (Z, "cityblock") if factor is None else (Z @ factor.T, "euclidean")
     K = 1 + np.exp(-cdist(P, P[:15], norm) / model.width)
-    peer = KernelRidge(ridge.NOISE, kernel="precomputed").fit(
+    peer = KernelRidge(ridge.KERNEL_PENALTY, kernel="precomputed").fit(
         K[:15], np.eye(3)[y[:15]] - 1 / 3
     )
-    expected = softmax((3 + 2 * np.log(3)) * peer.predict(K), axis=1)
-    assert_allclose(opinion, expected, atol=1e-5)
+    assert_softmax_of(peer.predict(K), opinion, atol=1e-5)
 
 
 def test_ridge_on_landmarks_minimises_the_same_objective(monkeypatch):
@@ -79,7 +90,10 @@ def test_ridge_on_landmarks_minimises_the_same_objective(monkeypatch):
         for A in (Z, model.landmarks)
     )
     best = optimize.minimize(
-        lambda a: np.sum((K @ a - (y == 0) + 1 / 3) ** 2) + ridge.NOISE * a @ inner @ a,
+        lambda a: (
+            np.sum((K @ a - (y == 0) + 1 / 3) ** 2)
+            + ridge.KERNEL_PENALTY * a @ inner @ a
+        ),
         np.zeros(6),
     )
     assert_allclose(model.coefficients[:, 0], best.x, atol=1e-3)
@@ -88,31 +102,32 @@ def test_ridge_on_landmarks_minimises_the_same_objective(monkeypatch):
 def test_linear_ridge_equals_scikit_learns():
     Z, y, _ = problem()
     A = np.column_stack([Z / np.sqrt((Z**2).sum() / len(Z)), np.ones(len(Z))])
-    peer = Ridge(ridge.LINEAR_NOISE, fit_intercept=False)
+    peer = Ridge(ridge.LINEAR_PENALTY, fit_intercept=False)
     scores = peer.fit(A[:15], np.eye(3)[y[:15]] - 1 / 3).predict(A)
-    expected = softmax((2 + 1.5 * np.log(3)) * scores, axis=1)
-    assert_allclose(ridge.train_linear(Z, y)[1], expected)
+    assert_softmax_of(scores, ridge.train_linear(Z, y)[1])
 
 
 def test_poisson_steps_approach_the_solution_of_their_equation(monkeypatch):
     monkeypatch.setattr(spreading, "_STEPS", 3000)
     Z, y, _ = problem(n_labeled=8)
-    W, shares = link(Z, y).affinities().toarray(), one_hot(y) / [3, 3, 2]
+    W, shares = link(Z, 3).affinities().toarray(), one_hot(y) / [3, 3, 2]
     sources = shares - shares.mean(axis=1, keepdims=True)
-    exact = np.linalg.solve(np.diag(W.sum(axis=1)) - 0.99 * W, sources)
+    exact = np.linalg.solve(np.diag(W.sum(axis=1)) - spreading.DAMPING * W, sources)
     exact /= np.sqrt((exact[8:] ** 2).mean(axis=0))
     scores = spreading.poisson_scores(sparse.csr_array(W), one_hot(y))
     assert_allclose(scores, exact, atol=1e-6)
 
 
-@pytest.mark.parametrize("shape", ["nothing", "scale", "covariance"])
+@pytest.mark.parametrize("shape", ["mean", "scale", "covariance"])
 def test_class_densities_equal_scipys(shape):
     Z, _, members = problem()
     model, joint = fit_mixture(Z, members, shape), []
     for c, weights in enumerate(members.T):
         L = model.factors[c % len(model.factors)]
         matrix = model.scales[c] * np.linalg.inv(L.T @ L)
-        density = stats.multivariate_t(np.average(Z, 0, weights), matrix, model.freedom)
+        density = stats.multivariate_t(
+            np.average(Z, 0, weights), matrix, model.degrees_of_freedom
+        )
         joint.append(weights.sum() * density.pdf(Z))
     assert_allclose(model.predict(Z), normalized(np.array(joint).T))
 
@@ -170,11 +185,10 @@ def test_every_fold_leaves_each_class_a_label(sizes):
 def test_a_held_out_label_plays_no_part_in_its_own_trial(monkeypatch):
     Z, y, _ = problem()
     monkeypatch.setattr(trials, "assign_folds", lambda y, _: (np.arange(60) == 0) - 1)
-    fitted, grains = views.fit_views(Z, standardize=True, max_rank=None)
-    rows = survey(fitted.transform(Z), grains, y)
+    _, rows = views.fit_views(Z, 3, standardize=True, max_rank=None)
     first, changed = (
-        trials.run_trials(rows, np.append(c, y[1:]), None) for c in (0, 1)
+        trials.run_trials(rows, np.append(c, y[1:]), MEMBERS, None) for c in (0, 1)
     )
     assert first[0].tolist() == [0]
     assert_array_equal(first[1], changed[1])
-    assert len(first[1]) == len(list(train_members(rows, y))) == N_MEMBERS
+    assert len(first[1]) == len(list(train_members(rows, y, MEMBERS)))

@@ -117,6 +117,23 @@ def test_only_a_precomputed_kernel_needed_its_layers_in_state_version_1(kernel):
             unpack(node, packer.arrays.__getitem__)
 
 
+def test_renamed_fields_of_a_released_file_keep_their_values():
+    path = FOLDER / "FewLabelClassifier.nearkin"
+    with zipfile.ZipFile(path) as archive:
+        nodes = objects(json.loads(archive.read("model.json")))
+    written = {node["class"]: node["fields"] for node in nodes}
+    state = vars(load(path)[-1])
+    familiarity, committee = state["_familiarity"], state["_committee"]
+    assert familiarity.cluster_limit == written["Familiarity"]["strict"]
+    assert familiarity.outlier_limit == written["Familiarity"]["lenient"]
+    assert "_blank" in written["FewLabelClassifier"].keys() - state.keys()
+    members = dict(zip(committee.names, committee.members, strict=True))
+    graphs = [name for name, member in members.items() if member.transductive]
+    assert graphs == ["plain graph", "ranked graph", "column graph"]
+    last = members["column covariances"].member
+    assert last.degrees_of_freedom == written["ClassDensities"]["freedom"]
+
+
 @dataclasses.dataclass(frozen=True)
 class Ruler:
     length: float

@@ -1,5 +1,6 @@
 """The classifier for few labels."""
 
+from collections.abc import Iterator
 from itertools import count
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ from nearkin._core.linalg import row_blocks
 from nearkin._core.progress import Callback, Progress
 from nearkin._core.sampling import learning_rows
 from nearkin._core.threads import thread_pool
-from nearkin._core.types import Array, Data, LabelArray, Mask
+from nearkin._core.types import Array, Data, Index, LabelArray, Mask
 from nearkin._core.validation import (
     check_choice,
     check_count,
@@ -20,14 +21,21 @@ from nearkin._core.validation import (
     validate_training,
 )
 from nearkin._estimators.classifier import PartlyLabeledClassifier
-from nearkin._fewlabel.committee import N_STEPS, fit_committee
-from nearkin._fewlabel.familiarity import blank_row, faded, fit_familiarity
-from nearkin._fewlabel.members import confident
-from nearkin._fewlabel.training import survey
+from nearkin._fewlabel.committee import fit_committee, n_steps
+from nearkin._fewlabel.familiarity import (
+    doubt_unfamiliar,
+    fit_familiarity,
+    mean_row_bounds,
+)
+from nearkin._fewlabel.members import soft_memberships
+from nearkin._fewlabel.roster import MEMBERS
 from nearkin._fewlabel.views import PLAIN, fit_views
-from nearkin._fewlabel.whitening import separating
+from nearkin._fewlabel.whitening import separating, whitening, within_scatter
 from nearkin._geometry.quadratic import LinearMetric
 from nearkin._learning.graphs import one_hot
+
+#: A row this near a labelled one, in multiples of the limit, is a copy of it.
+_COPY_STRANGENESS = 1e-4
 
 
 class FewLabelClassifier(PartlyLabeledClassifier):
@@ -83,6 +91,9 @@ class FewLabelClassifier(PartlyLabeledClassifier):
     True
     """
 
+    #: The table of members. For an ablation, override it in a subclass.
+    _member_specs = MEMBERS
+
     def __init__(
         self,
         *,
@@ -120,68 +131,93 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         blank = blank_rows(X)
         X, classes, codes = validate_training(self, X, y)
         used = learning_rows(codes, self.max_unlabeled)
-        steps, rng = count(1), check_random_state(self.random_state)
+        steps, n_total = count(1), n_steps(self._member_specs)
+        rng = check_random_state(self.random_state)
         with (
             monitored(type(self).__name__, self.callback, self.verbose) as report,
             thread_pool(),
         ):
 
             def should_stop() -> bool:
-                return bool(report and report(Progress(next(steps), N_STEPS, np.nan)))
+                return bool(report and report(Progress(next(steps), n_total, np.nan)))
 
-            sample, known = X[used], codes[used]
-            views, grains = fit_views(
-                sample, standardize=self.standardize, max_rank=self.max_rank
+            known = codes[used]
+            views, rows = fit_views(
+                X[used],
+                len(classes),
+                standardize=self.standardize,
+                max_rank=self.max_rank,
             )
-            rows = survey(views.transform(sample), grains, known)
-            committee, guess, predicted = fit_committee(rows, known, rng, should_stop)
-        Z = rows.views[PLAIN]
-        factor = separating(Z, confident(guess, one_hot(known)), rows.edges[PLAIN])
+            committee, opinion, predicted = fit_committee(
+                rows, known, self._member_specs, rng, should_stop
+            )
+        Z, neighbor_scatter = rows.views[PLAIN], rows.neighbor_scatters[PLAIN]
+        memberships = soft_memberships(opinion, one_hot(known))
+        factor = whitening(neighbor_scatter, within_scatter(Z, memberships))
         self.classes_: LabelArray = classes
-        self.metric_ = LinearMetric(factor, views.plain)
+        self.metric_ = LinearMetric(separating(factor, Z, memberships), views.plain)
         self._views, self._committee = views, committee
-        self._familiarity = fit_familiarity(Z, known, rows.edges[PLAIN])
-        self._blank = blank_row(X) if blank is None else None
-        X = mark_blank(X, blank)
-        unseen = codes < 0
-        unseen[used] = False
-        self.label_distributions_, self.unfamiliar_ = self._judge(X, unseen)
-        seen = used[known < 0]
-        strangeness = self._strangeness(X[seen])
-        self.label_distributions_[seen] = faded(predicted[known < 0], strangeness)
-        self.unfamiliar_[seen] = strangeness > 1
-        given = np.flatnonzero(codes >= 0)
-        self.label_distributions_[given, codes[given]] = 1
-        self.transduction_ = classes[self.label_distributions_.argmax(axis=1)]
+        self._familiarity = fit_familiarity(Z, known, neighbor_scatter)
+        self._mean_row_bounds = mean_row_bounds(X) if blank is None else None
+        self._label_rows(
+            mark_blank(X, blank), codes, used[known < 0], predicted[known < 0]
+        )
         return self
+
+    def _label_rows(
+        self, X: Array, codes: Index, seen: Index, predicted: Array
+    ) -> None:
+        """Label the rows of the fit, given the predictions for the `seen` ones."""
+        unseen = codes < 0
+        unseen[seen] = False
+        probabilities, unfamiliar = self._predict_with_flags(X, unseen)
+        strangeness = self._strangeness(X[seen])
+        probabilities[seen] = doubt_unfamiliar(predicted, strangeness)
+        unfamiliar[seen] = strangeness > 1
+        given = np.flatnonzero(codes >= 0)
+        probabilities[given, codes[given]] = 1
+        self.label_distributions_, self.unfamiliar_ = probabilities, unfamiliar
+        self.transduction_ = self.classes_[probabilities.argmax(axis=1)]
 
     def _checked(self, X: Data) -> Array:
         return mark_blank(validate_rows(self, X), blank_rows(X))
 
     def _strangeness(self, X: Array) -> Array:
+        """Return how unlike the labelled rows each row is; above 1 is unfamiliar."""
         strangeness = self._familiarity.strangeness(self._views.plain.transform(X))
         if (blank := blank_rows(X)) is not None:
             strangeness[blank] = np.inf
-        elif self._blank is not None:
-            low, high = self._blank
+        elif self._mean_row_bounds is not None:
+            low, high = self._mean_row_bounds
             blank = ((low <= X) & (high >= X)).all(axis=1)
-            strangeness[blank & (strangeness > 1e-4)] = np.inf
+            strangeness[blank & (strangeness > _COPY_STRANGENESS)] = np.inf
         return strangeness
 
-    def _judge(self, X: Array, wanted: Mask | None = None) -> tuple[Array, Mask]:
+    def _ask_members(
+        self, X: Array, rows: Index
+    ) -> Iterator[tuple[Index, Array, Array]]:
+        """Yield blocks of `rows`, each with its opinions and its strangeness."""
+        n_opinions = len(self._committee.members) * len(self.classes_)
+        for block in row_blocks(len(rows), X.shape[1] + n_opinions):
+            part = X[rows[block]]
+            opinions = self._committee.opinions(self._views.transform(part))
+            yield rows[block], opinions, self._strangeness(part)
+
+    def _merged(self, opinions: Array, strangeness: Array) -> Array:
+        return doubt_unfamiliar(self._committee.pool.merge(opinions), strangeness)
+
+    def _predict_with_flags(
+        self, X: Array, wanted: Mask | None = None
+    ) -> tuple[Array, Mask]:
         """Return the wanted rows' probabilities and flags, and zeros for the others."""
-        n_classes = len(self.classes_)
-        probabilities = np.zeros((len(X), n_classes))
-        flags = np.zeros(len(X), bool)
+        probabilities = np.zeros((len(X), len(self.classes_)))
+        unfamiliar = np.zeros(len(X), bool)
         rows = np.arange(len(X)) if wanted is None else np.flatnonzero(wanted)
         with thread_pool():
-            for block in row_blocks(len(rows), X.shape[1] + 16 * n_classes):
-                part = X[rows[block]]
-                strangeness = self._strangeness(part)
-                merged = self._committee.predict(self._views.transform(part))
-                probabilities[rows[block]] = faded(merged, strangeness)
-                flags[rows[block]] = strangeness > 1
-        return probabilities, flags
+            for block, opinions, strangeness in self._ask_members(X, rows):
+                probabilities[block] = self._merged(opinions, strangeness)
+                unfamiliar[block] = strangeness > 1
+        return probabilities, unfamiliar
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "transduction_")
@@ -191,7 +227,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
 
         Those of unfamiliar rows fade toward equal ones with their distance.
         """
-        return self._judge(self._checked(X))[0]
+        return self._predict_with_flags(self._checked(X))[0]
 
     def predict(self, X: Data) -> LabelArray:
         """Return each row's likeliest class."""
@@ -206,10 +242,16 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         probabilities. An unfamiliar row gets ``log(2)``, as if they were split in two.
         """
         X = self._checked(X)
+        probabilities = np.empty((len(X), len(self.classes_)))
+        disagreement = np.empty(len(X))
         with thread_pool():
-            strangeness = self._strangeness(X)
-            merged, found = self._committee.poll(self._views.transform(X))
-        return faded(merged, strangeness), np.where(strangeness > 1, np.log(2), found)
+            for block, opinions, strangeness in self._ask_members(X, np.arange(len(X))):
+                probabilities[block] = self._merged(opinions, strangeness)
+                among_members = self._committee.disagreement(opinions)
+                disagreement[block] = np.where(
+                    strangeness > 1, np.log(2), among_members
+                )
+        return probabilities, disagreement
 
     def is_unfamiliar(self, X: Data) -> Mask:
         """Return which rows are unlike every labelled row, so may be of a new class.

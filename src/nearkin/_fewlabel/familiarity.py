@@ -14,17 +14,34 @@ from nearkin._geometry.quadratic import euclidean
 from nearkin._learning.graphs import NeighborGraph
 from nearkin._search.exact import LOOSE_TIES, Searcher
 
-#: The share of its neighbours that ties a row to the labelled ones.
-_LINKED = 0.25
-#: Confidence beyond the limit falls as this power of the distance.
+#: Empirical: the share of its neighbours that ties a row to the labelled ones.
+_TYING_SHARE = 0.25
+#: Empirical: the *usual distance* to a label is this quantile among the tied rows.
+_USUAL_QUANTILE = 0.95
+#: Empirical: a row beyond so many times the usual distance is an outlier.
+_OUTLIER_FACTOR = 2
+#: Empirical: with more labels a class than this, a labelled row's distance to the next
+#: label counts toward the usual distance. With fewer, it may well be of another class.
+_ENOUGH_LABELS = 2
+#: Empirical: confidence beyond the limit falls as this power of the distance.
 _FALLOFF = 4
+#: The usual squared distance is at least this share of the variance, since it would be
+#: zero where most rows are copies of labelled ones.
+_LEAST_USUAL = 1e-4
+#: A value within this share of its column's span from the mean is taken for the mean.
+_AT_MEAN = 1e-6
+#: Empirical: a value is rare if under this share of the rows have it.
+_RARE_SHARE = 0.05
+#: That share is measured on at most so many rows.
+_SAMPLE_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
 class Familiarity(DropsCaches):
     """How far from the nearest labelled point a point may be.
 
-    The limit is `strict` next to a `detached` point, and `lenient` elsewhere.
+    The limit is `cluster_limit` next to a `detached` point, which the neighbour graph
+    does not tie to a label, and the higher `outlier_limit` elsewhere.
     """
 
     factor: Array
@@ -32,8 +49,8 @@ class Familiarity(DropsCaches):
     points: Array
     labeled: Mask
     detached: Mask
-    strict: float
-    lenient: float
+    cluster_limit: float
+    outlier_limit: float
 
     @cached_property
     def _searchers(self) -> tuple[Searcher, Searcher]:
@@ -43,11 +60,11 @@ class Familiarity(DropsCaches):
         """Return each point's distance to a labelled one, in multiples of its limit."""
         points, (labeled, everyone) = Z @ self.factor.T, self._searchers
         distances = np.sqrt(labeled.nearest(points, 1)[0][:, 0])
-        limits = np.full(len(points), self.lenient)
-        far = np.flatnonzero(distances > self.strict)
+        limits = np.full(len(points), self.outlier_limit)
+        far = np.flatnonzero(distances > self.cluster_limit)
         if len(far) and self.detached.any():
             nearest = everyone.nearest(points[far], 1)[1][:, 0]
-            limits[far[self.detached[nearest]]] = self.strict
+            limits[far[self.detached[nearest]]] = self.cluster_limit
         return distances / limits
 
 
@@ -55,38 +72,40 @@ def _searcher(points: Array) -> Searcher:
     return Searcher(euclidean(points.shape[1]), points, LOOSE_TIES)
 
 
-def _core(graph: NeighborGraph, labeled: Mask) -> Mask:
+def _tied_rows(graph: NeighborGraph, labeled: Mask) -> Mask:
     """Grow the labelled rows and their neighbours by rows with several links to them.
 
     One link is not enough, or a stray row between two clusters would join them.
     """
     edges = graph.matrix(np.ones_like(graph.squared))
-    needed = np.ceil(_LINKED * graph.neighbors.shape[1])
-    core = labeled | (edges.T @ labeled > 0)
-    while (joining := ~core & (edges @ core >= needed)).any():
-        core |= joining
-    return core
+    needed = np.ceil(_TYING_SHARE * graph.neighbors.shape[1])
+    tied = labeled | (edges.T @ labeled > 0)
+    while (joining := ~tied & (edges @ tied >= needed)).any():
+        tied |= joining
+    return tied
 
 
-def fit_familiarity(Z: Array, y: Index, steps: Array) -> Familiarity:
+def fit_familiarity(Z: Array, y: Index, neighbor_scatter: Array) -> Familiarity:
     """Measure the usual distance to a label, among rows that neighbours tie to one.
 
-    The metric whitens the scatter of `steps` between neighbours. One that used guessed
-    labels would pull a new class toward the class that it is mistaken for.
+    The metric whitens only the steps between neighbours. One that used guessed labels
+    would pull a new class toward the class that it is mistaken for.
     """
-    factor = whitening(steps)
+    factor = whitening(neighbor_scatter)
     points = Z @ factor.T
-    labeled = y >= 0
-    core = _core(link(points, y), labeled)
+    labeled, n_classes = y >= 0, y.max() + 1
+    tied = _tied_rows(link(points, n_classes), labeled)
     # A labelled row is measured to the next one, as if it had no label itself.
-    squared = _searcher(points[labeled]).nearest(points[core], 2)[0]
-    own = labeled[core] & (labeled.sum() > 2 * (y.max() + 1))
-    usual = np.quantile(np.where(own, squared[:, 1], squared[:, 0]), 0.95)
-    floor = 1e-4 * points.var(axis=0).sum() + TINY
+    squared = _searcher(points[labeled]).nearest(points[tied], 2)[0]
+    own = labeled[tied] & (labeled.sum() > _ENOUGH_LABELS * n_classes)
+    usual = np.quantile(np.where(own, squared[:, 1], squared[:, 0]), _USUAL_QUANTILE)
+    floor = _LEAST_USUAL * points.var(axis=0).sum() + TINY
     usual = float(np.sqrt(max(usual, floor)))
-    # In one or two dimensions chance gaps can stop the core short, and make it small.
-    strict = max(usual, _class_width(points[labeled], y[labeled]))
-    return Familiarity(factor, points, labeled, ~core, strict, max(strict, 2 * usual))
+    # In one or two dimensions, chance gaps can leave only the nearest rows tied, and so
+    # make the usual distance too small.
+    cluster_limit = max(usual, _class_width(points[labeled], y[labeled]))
+    outlier_limit = max(cluster_limit, _OUTLIER_FACTOR * usual)
+    return Familiarity(factor, points, labeled, ~tied, cluster_limit, outlier_limit)
 
 
 def _class_width(points: Array, y: Index) -> float:
@@ -100,24 +119,24 @@ def _class_width(points: Array, y: Index) -> float:
     )
 
 
-def blank_row(X: Array) -> Array | None:
-    """Return what a row of gaps looks like once filled with the columns' means.
+def mean_row_bounds(X: Array) -> Array | None:
+    """Return the lowest and highest values of a row of gaps filled with the means.
 
     This serves arrays from other imputers, which keep no record of what they filled.
     It is None where a measured row could well look so: unless two columns vary, and
     the mean of one is a value that other rows rarely have.
     """
     center, spans = X.mean(axis=0), np.ptp(X, axis=0)
-    sample = X[:: -(-len(X) // 5000)]
-    bounds = np.array([center - 1e-6 * spans, center + 1e-6 * spans])
+    sample = X[:: -(-len(X) // _SAMPLE_ROWS)]
+    bounds = np.array([center - _AT_MEAN * spans, center + _AT_MEAN * spans])
     central = (bounds[0] <= sample) & (sample <= bounds[1])
     others = central[~central.all(axis=1)]
     if np.count_nonzero(spans) < 2 or not len(others):
         return None
-    return bounds if others.mean(axis=0).min() < 0.05 else None
+    return bounds if others.mean(axis=0).min() < _RARE_SHARE else None
 
 
-def faded(probabilities: Array, strangeness: Array) -> Array:
+def doubt_unfamiliar(probabilities: Array, strangeness: Array) -> Array:
     """Move the probabilities of strange rows toward equal ones, keeping their order."""
     trust = np.maximum(np.maximum(strangeness, 1) ** -_FALLOFF, LEAST_TRUST)[:, None]
     return trust * probabilities + (1 - trust) / probabilities.shape[1]

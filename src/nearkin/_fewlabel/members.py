@@ -7,21 +7,37 @@ import numpy as np
 
 from nearkin._core.types import Array, Index
 
+#: Empirical: guesses are raised to this power before they stand in for labels.
+_MEMBERSHIP_POWER = 3
+
 
 class Member(Protocol):
     """A fitted classifier of rows in one view."""
+
+    @property
+    def transductive(self) -> bool:
+        """Whether its opinion of a training row differs from its prediction for it."""
 
     def predict(self, Z: Array) -> Array:
         """Return class probabilities."""
 
 
+#: A member, and its *opinion*: its class probabilities for the rows it learned from.
+Fitted = tuple[Member, Array]
+
+
 @dataclass(frozen=True, eq=False)
-class Reweighted:
+class ColumnSubset:
     """A member that reads only some columns, each multiplied by its scale."""
 
     columns: Index
     scales: Array
     member: Member
+
+    @property
+    def transductive(self) -> bool:
+        """Whether the member inside is."""
+        return self.member.transductive
 
     def predict(self, Z: Array) -> Array:
         """Return class probabilities."""
@@ -33,11 +49,11 @@ def normalized(weights: Array) -> Array:
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
-def confident(probabilities: Array, given: Array) -> Array:
+def soft_memberships(probabilities: Array, given: Array) -> Array:
     """Return class memberships in which doubtful rows count for little.
 
     `given` has a one for each label, and those rows keep it.
     """
-    sharp = normalized(probabilities**3)
+    sharp = normalized(probabilities**_MEMBERSHIP_POWER)
     sharp *= sharp.max(axis=1, keepdims=True)
     return np.where(given.any(axis=1, keepdims=True), given, sharp)

@@ -11,12 +11,25 @@ from nearkin._core.types import Array, Index
 from nearkin._fewlabel.whitening import TINY, class_means, within_scatter
 from nearkin._learning.graphs import one_hot
 
-#: What each class has of its own besides a mean.
-Shape = Literal["nothing", "scale", "covariance"]
-#: Degrees of freedom; the heavy tails keep outliers from all joining the widest class.
-_FREEDOM = {"nothing": np.inf, "scale": 20.0, "covariance": 10.0}
-#: Beyond the first count of coordinates, class covariances keep only the second.
-_WIDE, _KEPT = 60, 40
+#: What each class has of its own: only a mean, also a scale, or also a covariance.
+Shape = Literal["mean", "scale", "covariance"]
+#: Empirical: heavy tails keep outliers from all joining the widest class.
+_DEGREES_OF_FREEDOM = {"mean": np.inf, "scale": 20.0, "covariance": 10.0}
+#: Empirical: rows with more coordinates than this are too wide for class covariances.
+_TOO_WIDE = 60
+#: Empirical: such rows are first reduced to so many principal axes.
+_REDUCED_AXES = 40
+#: Empirical: the pooled covariance is shrunk toward a sphere by this plus
+#: ``d / (d + n)``, for ``n`` rows of ``d`` coordinates.
+_POOLED_SHRINKAGE = 0.02
+#: Empirical: a class's covariance is shrunk toward the pooled one by at least this.
+_CLASS_SHRINKAGE = 0.1
+#: Empirical: the mean scale of all classes counts as so many more rows of each.
+_SCALE_PRIOR_ROWS = 2
+#: Empirical: together, the labelled rows weigh at least this share of the others.
+_LABELED_SHARE = 0.1
+#: To save time, a covariance skips rows below this share of its heaviest row's weight.
+_NEGLIGIBLE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +45,8 @@ class ClassDensities:
     scales: Array
     #: The log of each class's share over the root of its scale matrix's determinant.
     offsets: Array
-    freedom: float
+    degrees_of_freedom: float
+    transductive = False
 
     def predict(self, Z: Array) -> Array:
         """Return the posterior probability of each class."""
@@ -43,27 +57,26 @@ class ClassDensities:
             steps = (Z @ L.T - m for L, m in zip(self.factors, self.means, strict=True))
             squared = np.column_stack([row_dots(step, step) for step in steps])
         squared /= self.scales
-        if np.isfinite(self.freedom):
-            power = self.freedom + self.means.shape[1]
-            squared = power * np.log1p(squared / self.freedom)
+        if np.isfinite(self.degrees_of_freedom):
+            power = self.degrees_of_freedom + self.means.shape[1]
+            squared = power * np.log1p(squared / self.degrees_of_freedom)
         return softmax(self.offsets - squared / 2, axis=1)
 
 
-def fit_mixture(Z: Array, members: Array, shape: Shape) -> ClassDensities:
+def fit_mixture(Z: Array, memberships: Array, shape: Shape) -> ClassDensities:
     """Return the shrunk moment estimates for weighted class memberships."""
     n, d = Z.shape
-    means, mass = class_means(Z, members), members.sum(axis=0)
+    means, mass = class_means(Z, memberships), memberships.sum(axis=0)
     sizes = mass * n / mass.sum()
-    pooled = within_scatter(Z, members)
-    share = min(1.0, d / (d + n) + 0.02)
+    pooled = within_scatter(Z, memberships)
+    share = min(1.0, d / (d + n) + _POOLED_SHRINKAGE)
     pooled = (1 - share) * pooled + max(share * np.trace(pooled) / d, TINY) * np.eye(d)
     covariances = pooled[None]
     if shape == "covariance":
-        shares = np.maximum(0.1, d / (d + sizes))
+        shares = np.maximum(_CLASS_SHRINKAGE, d / (d + sizes))
         covariances = np.empty((len(means), d, d))
-        for c, weights in enumerate(members.T / mass[:, None]):
-            # Most rows have next to no part in most classes.
-            rows = weights > 1e-6 * weights.max()
+        for c, weights in enumerate(memberships.T / mass[:, None]):
+            rows = weights > _NEGLIGIBLE * weights.max()
             steps = (Z[rows] - means[c]) * np.sqrt(weights[rows, None])
             covariances[c] = (1 - shares[c]) * (steps.T @ steps) + shares[c] * pooled
     factors = np.linalg.inv(np.linalg.cholesky(covariances))
@@ -71,12 +84,13 @@ def fit_mixture(Z: Array, members: Array, shape: Shape) -> ClassDensities:
     scales = np.ones(len(means))
     if shape == "scale":
         points = Z @ factors[0].T
-        spreads = row_dots(points, points) @ members / mass - row_dots(means, means)
+        spreads = row_dots(points, points) @ memberships / mass - row_dots(means, means)
         spreads = np.maximum(spreads, 0) / d
-        scales = (sizes * spreads + 2 * (spreads @ sizes / n + TINY)) / (sizes + 2)
+        prior = _SCALE_PRIOR_ROWS * (spreads @ sizes / n + TINY)
+        scales = (sizes * spreads + prior) / (sizes + _SCALE_PRIOR_ROWS)
     volumes = np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
     offsets = np.log(mass) + volumes - d / 2 * np.log(scales)
-    return ClassDensities(means, factors, scales, offsets, _FREEDOM[shape])
+    return ClassDensities(means, factors, scales, offsets, _DEGREES_OF_FREEDOM[shape])
 
 
 def train_mixture(
@@ -84,12 +98,12 @@ def train_mixture(
 ) -> tuple[ClassDensities, Array]:
     """Improve the probabilities `start` by a few steps; more drift from the labels."""
     axes = None
-    if shape == "covariance" and Z.shape[1] > _WIDE:
-        axes = np.linalg.eigh(Z.T @ Z)[1][:, -_KEPT:]
+    if shape == "covariance" and Z.shape[1] > _TOO_WIDE:
+        axes = np.linalg.eigh(Z.T @ Z)[1][:, -_REDUCED_AXES:]
         Z = Z @ axes
     labeled = y >= 0
-    # Together, the labelled rows weigh at least a tenth of the others.
-    given = one_hot(y)[labeled] * max(1, 0.1 * (~labeled).sum() / labeled.sum())
+    label_weight = max(1, _LABELED_SHARE * (~labeled).sum() / labeled.sum())
+    given = one_hot(y)[labeled] * label_weight
     opinion = start.copy()
     for _ in range(1 if labeled.all() else steps):
         opinion[labeled] = given

@@ -10,12 +10,21 @@ from nearkin._fewlabel.members import normalized
 from nearkin._fewlabel.whitening import TINY
 from nearkin._learning.temperature import posterior_sharpness
 
-#: Added to each probability of a held-out label, which might itself be wrong.
-SLIP = 0.003
-#: Before any evidence, the power is log-normal with this median and deviation.
+#: Empirical: added to each probability of a held-out label, which may itself be wrong.
+_LABEL_NOISE = 0.003
+#: Empirical: before any evidence, the power is log-normal with this median, and its
+#: logarithm has this deviation.
 _POWER, _POWER_DEVIATION = 0.8, 0.5
-#: Class sizes are estimated from probabilities raised to this power.
+#: Empirical: class sizes are estimated from probabilities raised to this power.
 _SIZE_POWER = 1.5
+#: Empirical: the members lean toward classes with more labels, which need not be
+#: larger. Probabilities are divided by the number of labels to this power.
+_COUNT_POWER = 0.5
+#: Empirical: with a label or two a class, lopsided guesses are more often errors than
+#: sizes. The estimated sizes count by ``1 - this / (mean labels a class)``.
+_SIZE_DOUBT = 0.6
+#: Empirical: steps of expectation-maximisation for the weights, and for class sizes.
+_WEIGHT_STEPS, _SIZE_STEPS = 50, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +45,9 @@ def _logs(weights: Array, opinions: Array) -> Array:
     return np.log(np.tensordot(weights, opinions, 1) + TINY)
 
 
-def stacking_weights(prior: Array, support: Array, n_steps: int = 50) -> Array:
+def stacking_weights(
+    prior: Array, support: Array, n_steps: int = _WEIGHT_STEPS
+) -> Array:
     """Return weights that raise ``sum(log(w @ support)) + prior @ log(w)``.
 
     ``support[m, i]`` is member m's probability of held-out label i. The prior sums to
@@ -48,10 +59,11 @@ def stacking_weights(prior: Array, support: Array, n_steps: int = 50) -> Array:
     return weights
 
 
-def class_shares(probabilities: Array, n_steps: int = 5) -> Array:
+def class_shares(probabilities: Array, n_steps: int = _SIZE_STEPS) -> Array:
     """Return the class shares that explain the rows (Saerens et al. 2002)."""
     shares = np.ones(probabilities.shape[1])
     for _ in range(n_steps):
+        # Each class starts with one imaginary row, so that no share falls to zero.
         shares = normalized(normalized(probabilities * shares).sum(axis=0) + 1)
     return shares
 
@@ -60,14 +72,12 @@ def fit_pool(
     prior: Array, opinions: Array, y: Index, held_out: Array, truth: Index
 ) -> Pool:
     """Fit the pool to opinions of the training rows, and of held-out labelled ones."""
-    support = held_out[:, np.arange(len(truth)), truth] + SLIP
+    support = held_out[:, np.arange(len(truth)), truth] + _LABEL_NOISE
     weights = stacking_weights(normalized(prior), support)
     unlabeled, tested = _logs(weights, opinions[:, y < 0]), _logs(weights, held_out)
-    # The members lean toward classes with more labels, which need not be larger.
     counts = np.bincount(y[y >= 0])
-    even = -np.log(counts) / 2
-    # With a label or two a class, lopsided guesses are more often errors than sizes.
-    trust = 1 - 0.6 / counts.mean()
+    even = -_COUNT_POWER * np.log(counts)
+    trust = 1 - _SIZE_DOUBT / counts.mean()
 
     def offsets(logs: Array) -> Array:
         shares = class_shares(softmax(_SIZE_POWER * (logs + even), axis=1))

@@ -13,10 +13,23 @@ from nearkin._core.types import Array, Index
 from nearkin._fewlabel.whitening import TINY
 from nearkin._learning.graphs import one_hot
 
-NOISE, LINEAR_NOISE = 0.02, 0.1
+#: Empirical: the ridge penalties of the kernel regression and of the linear one.
+KERNEL_PENALTY, LINEAR_PENALTY = 0.02, 0.1
+#: Empirical: scores become probabilities by a softmax, after they are multiplied by
+#: ``a + b log(n_classes)``. These are ``a`` and ``b`` for each regression.
+_KERNEL_SHARPNESS, _LINEAR_SHARPNESS = (3, 2), (2, 1.5)
 #: With more labels than this, the fit uses them all but is spanned by so many.
 MAX_LANDMARKS = 1000
+#: Kernel values are computed so many at a time, which fit one core's cache.
 _TILE_CELLS = 2**17
+#: Keeps the landmarks' kernel matrix definite when some of them coincide.
+_JITTER = 1e-4
+#: Keeps the kernel defined when all rows are equal.
+_LEAST_WIDTH = 1e-4
+
+
+def _sharpness(n_classes: int, base: float, growth: float) -> float:
+    return base + growth * np.log(n_classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +44,7 @@ class KernelRidge:
     #: Already multiplied by the factor.
     landmarks: Array
     coefficients: Array
+    transductive = False
 
     def kernel(self, Z: Array) -> Array:
         """Return the kernel between the rows of `Z` and the landmarks."""
@@ -48,13 +62,12 @@ class KernelRidge:
         """Return class probabilities."""
         blocks = row_blocks(len(Z), len(self.landmarks), _TILE_CELLS)
         parts = map_blocks(lambda r: self.kernel(Z[r]) @ self.coefficients, blocks)
-        n_classes = self.coefficients.shape[1]
-        return softmax((3 + 2 * np.log(n_classes)) * np.vstack(parts), axis=1)
+        sharpness = _sharpness(self.coefficients.shape[1], *_KERNEL_SHARPNESS)
+        return softmax(sharpness * np.vstack(parts), axis=1)
 
 
 def _solve_in_span(model: KernelRidge, Z: Array, Y: Array, chosen: Index) -> Array:
-    # The jitter keeps the system definite when landmarks coincide.
-    system = NOISE * (model.kernel(Z[chosen]) + 1e-4 * np.eye(len(chosen)))
+    system = KERNEL_PENALTY * (model.kernel(Z[chosen]) + _JITTER * np.eye(len(chosen)))
     moments = np.zeros((len(chosen), Y.shape[1]))
     for rows in row_blocks(len(Z), len(chosen)):
         K = model.kernel(Z[rows])
@@ -78,17 +91,18 @@ def fit_ridge(Z: Array, y: Index, factor: Array | None, width: float) -> KernelR
     model = KernelRidge(factor, width, landmarks, np.empty(0))
     if len(chosen) < len(y):
         return replace(model, coefficients=_solve_in_span(model, Z, Y, chosen))
-    system = model.kernel(Z) + NOISE * np.eye(len(Z))
+    system = model.kernel(Z) + KERNEL_PENALTY * np.eye(len(Z))
     return replace(model, coefficients=linalg.cho_solve(linalg.cho_factor(system), Y))
 
 
 def train_ridge(Z: Array, y: Index, factor: Array | None) -> tuple[KernelRidge, Array]:
     """Fit the labelled rows with a kernel as wide as the typical distance of rows."""
     if factor is None:
+        # The rows are shuffled, so each and the one before it are a random pair.
         width = np.abs(Z - np.roll(Z, 1, axis=0)).sum(axis=1).mean()
     else:
         width = np.sqrt(2 * (Z @ factor.T).var(axis=0).sum())
-    model = fit_ridge(Z[y >= 0], y[y >= 0], factor, float(max(width, 1e-4)))
+    model = fit_ridge(Z[y >= 0], y[y >= 0], factor, float(max(width, _LEAST_WIDTH)))
     return model, model.predict(Z)
 
 
@@ -98,6 +112,7 @@ class LinearRidge:
 
     slopes: Array
     intercepts: Array
+    transductive = False
 
     def predict(self, Z: Array) -> Array:
         """Return class probabilities."""
@@ -109,7 +124,7 @@ def train_linear(Z: Array, y: Index) -> tuple[LinearRidge, Array]:
     length = np.sqrt(row_dots(Z, Z).mean() + TINY)
     A = np.column_stack([Z[y >= 0] / length, np.ones(np.count_nonzero(y >= 0))])
     Y = _centered_indicators(y[y >= 0])
-    solution = np.linalg.solve(A.T @ A + LINEAR_NOISE * np.eye(A.shape[1]), A.T @ Y)
-    solution *= 2 + 1.5 * np.log(Y.shape[1])
+    solution = np.linalg.solve(A.T @ A + LINEAR_PENALTY * np.eye(A.shape[1]), A.T @ Y)
+    solution *= _sharpness(Y.shape[1], *_LINEAR_SHARPNESS)
     model = LinearRidge(solution[:-1] / length, solution[-1])
     return model, model.predict(Z)

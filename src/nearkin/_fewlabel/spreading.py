@@ -16,8 +16,12 @@ from nearkin._geometry.quadratic import euclidean
 from nearkin._learning.graphs import edge_strengths, one_hot
 from nearkin._search.exact import LOOSE_TIES, Searcher
 
-_STEPS, _DAMPING = 30, 0.99
+#: Empirical: labels spread for so many steps, and keep this share at each.
+_STEPS, DAMPING = 30, 0.99
+#: Empirical: standardised scores are multiplied by about this before the softmax.
 _SHARPNESS = 3.0
+#: Empirical: the unlabelled rows set the scores' scale if they are over this share.
+_ENOUGH_UNLABELED = 0.25
 
 
 def poisson_scores(W: sparse.csr_array, given: Array) -> Array:
@@ -29,13 +33,15 @@ def poisson_scores(W: sparse.csr_array, given: Array) -> Array:
     shares = given / given.sum(axis=0)
     degrees = W.sum(axis=1)
     sources = (shares - shares.mean(axis=1, keepdims=True)) / degrees[:, None]
-    walk = sparse.diags_array(_DAMPING / degrees) @ W
+    walk = sparse.diags_array(DAMPING / degrees) @ W
     scores = sources
     for _ in range(_STEPS):
         scores = walk @ scores + sources
     # The sources stand far above the other rows, and would set the scale.
     others = ~given.any(axis=1)
-    typical = scores[others] if others.sum() > len(given) / 4 else scores
+    typical = (
+        scores[others] if others.sum() > _ENOUGH_UNLABELED * len(given) else scores
+    )
     return scores / (np.sqrt((typical**2).mean(axis=0)) + TINY)
 
 
@@ -50,6 +56,7 @@ class Spreader(DropsCaches):
     factor: Array
     points: Array
     scores: Array
+    transductive = True
 
     @cached_property
     def _searcher(self) -> Searcher:
@@ -66,5 +73,5 @@ class Spreader(DropsCaches):
 def train_spreader(Z: Array, y: Index, factor: Array) -> tuple[Spreader, Array]:
     """Spread the labels over the graph of the metric with this factor."""
     points = Z @ factor.T
-    scores = poisson_scores(link(points, y).affinities(), one_hot(y))
+    scores = poisson_scores(link(points, y.max() + 1).affinities(), one_hot(y))
     return Spreader(factor, points, scores), _probabilities(scores)

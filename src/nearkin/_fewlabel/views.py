@@ -1,18 +1,33 @@
 """Coordinates for the same rows: scaled columns, and their ranks."""
 
 from dataclasses import dataclass, replace
+from typing import Final
 
 import numpy as np
 from scipy.special import ndtri
 
-from nearkin._core.types import Array
+from nearkin._core.types import Array, Index
+from nearkin._fewlabel.links import link
+from nearkin._fewlabel.whitening import edge_scatter
 from nearkin._geometry.space import Space, column_deviations, fit_scaling, fit_space
 
-PLAIN, RANKED, COLUMNS = range(3)
+PLAIN: Final = 0
+RANKED: Final = 1
+COLUMNS: Final = 2
+#: The rank map is linear between so many quantiles, which bounds its size.
 _KNOTS = 128
-#: A column with at most so many values is coarse, and this share of its squared step
-#: counts as noise.
-_FEW_VALUES, _GRAIN = 10, 0.15
+#: A robust z-score's unit is the gap between these quantiles, over about the number of
+#: deviations that it spans in a Gaussian (2.56).
+_LOW_QUANTILE, _HIGH_QUANTILE, _DEVIATIONS_BETWEEN = 0.1, 0.9, 2.5
+#: Empirical: a column with at most so many values is *coarse*.
+_FEW_VALUES = 10
+#: Empirical: this share of a coarse column's squared step counts as rounding noise.
+_NOISE_SHARE = 0.15
+#: Empirical: a standardised coarse column is divided by ``sqrt(1 + this * step^2)``.
+_COARSE_DAMPING = 0.45
+#: The step of a standardised column of equally many yes and no. Rarer values have
+#: longer steps, but are damped no further.
+_LONGEST_STEP = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +47,7 @@ class RankMap:
 
 
 def fit_ranks(X: Array) -> RankMap:
-    """Send each value to the Gaussian quantile of its rank, plus a tamed z-score."""
+    """Send each value to the Gaussian quantile of its rank, plus arcsinh(z-score)."""
     ordered = np.sort(X.T, axis=1)
     places = np.linspace(0, len(X) - 1, min(len(X), _KNOTS)).round().astype(np.intp)
     knots = ordered[:, places]
@@ -42,8 +57,9 @@ def fit_ranks(X: Array) -> RankMap:
     ]
     scores = ndtri(np.array(ranks) / (2 * len(X)))
     # Ranks alone would close the gaps between clusters.
-    lower, middle, upper = np.quantile(knots, [0.1, 0.5, 0.9], axis=1)[:, :, None]
-    spread = np.where(upper > lower, upper - lower, np.inf) / 2.5
+    quantiles = [_LOW_QUANTILE, 0.5, _HIGH_QUANTILE]
+    lower, middle, upper = np.quantile(knots, quantiles, axis=1)[:, :, None]
+    spread = np.where(upper > lower, upper - lower, np.inf) / _DEVIATIONS_BETWEEN
     scores += np.arcsinh((knots - middle) / spread)
     mapped = RankMap(knots, scores).transform(X)
     before, after = (column_deviations(A, A.mean(axis=0)) for A in (X, mapped))
@@ -74,37 +90,64 @@ def value_steps(X: Array) -> Array:
     steps = np.diff(np.sort(X.T, axis=1), axis=1)
     spans = steps.sum(axis=1)
     few = (np.count_nonzero(steps, axis=1) < _FEW_VALUES) & (spans > 0)
+    # Root mean square of the steps, each weighted by its share of the column's span.
     shares = steps[few] / spans[few, None]
     spans[few] *= np.sqrt((shares**3).sum(axis=1))
     return np.where(few, spans, 0)
 
 
 def _fit_view(X: Array, standardize: bool, max_rank: int | None) -> tuple[Space, Array]:
-    """Return the view's map, and the scatter that its coarse columns hide."""
+    """Return the view's map, and the scatter of its coarse columns' rounding noise."""
     steps = value_steps(X)
     if standardize:
         scaling = fit_scaling(X, standardize=True)
         center, weights = scaling.center, scaling.weights
         # At unit variance a yes-or-no column would split the rows into two clusters.
-        weights = weights / np.sqrt(1 + 0.45 * np.minimum(steps * weights, 2) ** 2)
+        standard_steps = np.minimum(steps * weights, _LONGEST_STEP)
+        weights = weights / np.sqrt(1 + _COARSE_DAMPING * standard_steps**2)
         inner = fit_space((X - center) * weights, standardize=False, max_rank=max_rank)
         space = Space(center, weights * inner.weights, inner.basis)
     else:
         space = fit_space(X, standardize=False, max_rank=max_rank)
-    grain = _GRAIN * (steps * space.weights) ** 2
+    noise = _NOISE_SHARE * (steps * space.weights) ** 2
     basis = space.basis
-    return space, np.diag(grain) if basis is None else (basis.T * grain) @ basis
+    return space, np.diag(noise) if basis is None else (basis.T * noise) @ basis
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Rows in each view, with what can be learned from them without labels."""
+
+    views: tuple[Array, ...]
+    #: The scatter of the steps between neighbours. `COLUMNS` may be too wide for one.
+    neighbor_scatters: tuple[Array, Array, None]
+
+    def take(self, rows: Index) -> "Rows":
+        """Return some of the rows, with what was learned from them all."""
+        return Rows(tuple(Z[rows] for Z in self.views), self.neighbor_scatters)
 
 
 def fit_views(
-    X: Array, *, standardize: bool, max_rank: int | None
-) -> tuple[Views, tuple[Array, Array]]:
+    X: Array, n_classes: int, *, standardize: bool, max_rank: int | None
+) -> tuple[Views, Rows]:
     """Fit the views, the first two reduced to at most `max_rank` principal axes.
 
-    Also return a scatter for each of those two. Neighbours agree exactly in a column of
-    few values, which would make it look precise; this is what to add to their scatter.
+    Nothing here needs the labels, so the result holds for any labels of these rows
+    with as many classes.
     """
     ranks = fit_ranks(X)
-    plain, plain_grain = _fit_view(X, standardize, max_rank)
-    ranked, ranked_grain = _fit_view(ranks.transform(X), standardize, max_rank)
-    return Views(plain, ranks, ranked), (plain_grain, ranked_grain)
+    plain, plain_noise = _fit_view(X, standardize, max_rank)
+    ranked, ranked_noise = _fit_view(ranks.transform(X), standardize, max_rank)
+    views = Views(plain, ranks, ranked)
+    in_views = views.transform(X)
+
+    def neighbor_scatter(Z: Array, rounding_noise: Array) -> Array:
+        # Neighbours agree exactly in a coarse column, which would make it look precise.
+        return edge_scatter(Z, link(Z, n_classes)) + rounding_noise
+
+    scatters = (
+        neighbor_scatter(in_views[PLAIN], plain_noise),
+        neighbor_scatter(in_views[RANKED], ranked_noise),
+        None,
+    )
+    return views, Rows(in_views, scatters)

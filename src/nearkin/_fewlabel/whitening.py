@@ -6,23 +6,26 @@ from nearkin._core.linalg import matrix_function
 from nearkin._core.types import Array
 from nearkin._learning.graphs import NeighborGraph
 
-#: With this many coordinates, a scatter is shrunk halfway to the identity.
-_HALF_SHRUNK = 60
-#: The direction that best separates the classes gains this much squared length.
-_PUSH = 3.0
+#: Empirical: with this many coordinates, a scatter is shrunk halfway to the identity.
+HALF_SHRUNK_AT = 60
+#: Empirical: the axis that best separates the classes gains this much squared length.
+_STRETCH = 3.0
+#: Empirical: each column gets this share of the mean relevance on top of its own, so
+#: that a few labels cannot silence it.
+RELEVANCE_FLOOR = 0.1
 #: Coordinates have a mean variance near one, so a smaller spread is only rounding.
 TINY = 1e-12
 
 
-def class_means(Z: Array, members: Array) -> Array:
+def class_means(Z: Array, memberships: Array) -> Array:
     """Return each class's mean under soft memberships."""
-    return (members / members.sum(axis=0)).T @ Z
+    return (memberships / memberships.sum(axis=0)).T @ Z
 
 
-def within_scatter(Z: Array, members: Array) -> Array:
+def within_scatter(Z: Array, memberships: Array) -> Array:
     """Return the covariance of rows about their classes' means."""
-    means, mass = class_means(Z, members), members.sum(axis=0)
-    total = (Z.T * members.sum(axis=1)) @ Z
+    means, mass = class_means(Z, memberships), memberships.sum(axis=0)
+    total = (Z.T * memberships.sum(axis=1)) @ Z
     return (total - (means.T * mass) @ means) / mass.sum()
 
 
@@ -39,27 +42,26 @@ def whitening(*scatters: Array) -> Array:
     usable = [d * S / np.trace(S) for S in scatters if np.trace(S) > TINY]
     if not usable:
         return np.eye(d)
-    share = d / (d + _HALF_SHRUNK)
+    share = d / (d + HALF_SHRUNK_AT)
     return matrix_function(
         np.mean(usable, axis=0), lambda values: ((1 - share) * values + share) ** -0.5
     )
 
 
-def separating(Z: Array, members: Array, edges: Array) -> Array:
-    """Return a whitening factor that also stretches the axes between class means."""
-    factor = whitening(edges, within_scatter(Z, members))
-    means = class_means(Z, members) @ factor.T
+def separating(factor: Array, Z: Array, memberships: Array) -> Array:
+    """Return `factor`, stretched along the axes between the class means."""
+    means = class_means(Z, memberships) @ factor.T
     means -= means.mean(axis=0)
     _, lengths, axes = np.linalg.svd(means, full_matrices=False)
-    gains = np.sqrt(1 + _PUSH * lengths / max(lengths[0], TINY)) - 1
+    gains = np.sqrt(1 + _STRETCH * lengths / max(lengths[0], TINY)) - 1
     return factor + (axes.T * gains) @ axes @ factor
 
 
-def column_relevance(Z: Array, members: Array) -> Array:
+def column_relevance(Z: Array, memberships: Array) -> Array:
     """Return a weight for each coordinate: its correlation ratio with the classes."""
-    means, mass = class_means(Z, members), members.sum(axis=0)
+    means, mass = class_means(Z, memberships), memberships.sum(axis=0)
     between = means.var(axis=0)
-    squares = np.einsum("i,ij,ij->j", members.sum(axis=1), Z, Z)
+    squares = np.einsum("i,ij,ij->j", memberships.sum(axis=1), Z, Z)
     within = np.maximum(squares - mass @ means**2, 0) / mass.sum()
     ratios = np.sqrt(between / (between + within + TINY))
-    return ratios + 0.1 * ratios.mean() + TINY
+    return ratios + RELEVANCE_FLOOR * ratios.mean() + TINY

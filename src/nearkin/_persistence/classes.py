@@ -7,7 +7,7 @@
   raises the class's state version.
 """
 
-from nearkin._persistence.migrations import kernel_layers, renamed
+from nearkin._persistence.migrations import kernel_layers, member_names, renamed
 from nearkin._persistence.stored import StoredClass
 
 # Each of these begins with the parameters that a fitted model still reads.
@@ -42,7 +42,8 @@ STORED_CLASSES = (
         "FewLabelClassifier",
         "nearkin:FewLabelClassifier",
         f"{_CLASSIFIER} label_distributions_ unfamiliar_ _views _committee "
-        "_familiarity _blank",
+        "_familiarity _mean_row_bounds",
+        migrations=(renamed(_blank="_mean_row_bounds"),),
     ),
     StoredClass(
         "NeighborIndex",
@@ -119,7 +120,10 @@ STORED_CLASSES = (
     StoredClass("Views", "nearkin._fewlabel.views:Views", "plain ranks ranked"),
     StoredClass("RankMap", "nearkin._fewlabel.views:RankMap", "knots scores"),
     StoredClass(
-        "Committee", "nearkin._fewlabel.committee:Committee", "members views pool"
+        "Committee",
+        "nearkin._fewlabel.committee:Committee",
+        "names members views pool",
+        migrations=(member_names,),
     ),
     StoredClass("Pool", "nearkin._fewlabel.pooling:Pool", "weights offsets power"),
     StoredClass(
@@ -136,15 +140,17 @@ STORED_CLASSES = (
     StoredClass(
         "ClassDensities",
         "nearkin._fewlabel.mixtures:ClassDensities",
-        "means factors scales offsets freedom",
+        "means factors scales offsets degrees_of_freedom",
+        migrations=(renamed(freedom="degrees_of_freedom"),),
     ),
     StoredClass(
-        "Reweighted", "nearkin._fewlabel.members:Reweighted", "columns scales member"
+        "Reweighted", "nearkin._fewlabel.members:ColumnSubset", "columns scales member"
     ),
     StoredClass(
         "Familiarity",
         "nearkin._fewlabel.familiarity:Familiarity",
-        "factor points labeled detached strict lenient",
+        "factor points labeled detached cluster_limit outlier_limit",
+        migrations=(renamed(strict="cluster_limit", lenient="outlier_limit"),),
     ),
 )
 

@@ -26,3 +26,15 @@ def kernel_layers(fields: Fields) -> Fields:
     """Add `_n_layers`, which ONKL and ONJKL once set only for precomputed kernels."""
     precomputed = fields["_space"] is None
     return fields if precomputed else fields | {"_n_layers": None}
+
+
+def member_names(fields: Fields) -> Fields:
+    """Name the members of a committee, which were always these, in this order."""
+    names = (
+        *("first plain ridge", "first ranked ridge", "linear", "plain graph"),
+        *("ranked ridge", "ranked Manhattan", "plain means", "plain scales"),
+        *("ranked scales", "ranked covariances", "ranked graph", "last plain scales"),
+        *("column Manhattan", "column graph", "column ridge", "column covariances"),
+    )
+    # A callback may have stopped the fit before the last member.
+    return fields | {"names": names[: len(fields["members"])]}
