@@ -127,6 +127,22 @@ def test_an_explanation_has_the_nearest_rows_and_the_telling_column(table, metho
     assert found.contributions.mean(axis=(0, 1)).argmax() == 2
 
 
+MISLABELS = pytest.mark.xfail(
+    reason="it mislabels some rows, though one column separates the classes",
+    raises=AssertionError,
+    strict=True,
+)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [FewLabelClassifier, *(pytest.param(m, marks=MISLABELS) for m in (PULLMS, ONKL))],
+)
+def test_an_explanation_has_the_true_classes(table, method):
+    X, y, truth = table
+    assert_array_equal(explain(method().fit(X, y), X, y, X[:20]).predicted, truth[:20])
+
+
 @pytest.mark.parametrize("method", [LMNN, PULLMS])
 def test_contributions_are_shapley_values_under_a_linear_metric(table, method):
     X, y, _ = table
