@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 
 from nearkin import PULLMH, PULLMS, parts
-from nearkin._learning.glued import GluedRecipe
+from nearkin._core.sampling import learning_rows
 from nearkin.model_selection import hide_labels
 from tests import oracles
 
@@ -48,12 +48,11 @@ def test_printed_history_is_the_papers_objective(method):
 
 def test_the_anchored_solver_lands_on_the_closed_form(wine):
     X, _, y = wine
-    recipe = GluedRecipe(graph_weight=0.5, regions="classes")
-    metric, result = recipe.smooth(scale(X), y, None, None)
-    assert_allclose(
-        metric.matrices, recipe._anchored(scale(X), y).minimizer(), atol=1e-9
-    )
-    assert result.reason is parts.StopReason.CONVERGED
+    model = PULLMS().fit(X, y)
+    rows = learning_rows(y, None)
+    problem = parts.anchored_problem(scale(X)[rows], y[rows], parts.GluedSettings())
+    assert_allclose(model.metric_.matrices, problem.minimizer(), atol=1e-9)
+    assert model.stop_reason_ is parts.StopReason.CONVERGED
 
 
 @BOTH

@@ -69,6 +69,23 @@ def test_hinge_is_equation_7(problem, side):
     assert_term_is(term, lambda M: 0.7 * excesses(M).clip(0).sum(), matrices)
 
 
+def test_a_rounded_hinge_with_a_weight_for_each_triplet(problem):
+    X, y, weights, matrices = problem
+    told = parts.Constraints.from_classes(X, y, 2)
+    (i, j), k = told.pairs[told.near].T, told.pairs[told.far, 1]
+    shares = np.random.default_rng(0).random(len(k))
+
+    def formula(M):
+        D = oracles.all_squared(X, weights, M)
+        t = 2 + D[i, j] - D[i, k]
+        assert (t < -1.5).any() & (abs(t) < 1.5).any() & (t > 1.5).any()
+        return shares @ np.where(abs(t) < 1.5, (t + 1.5) ** 2 / 6, t.clip(0))
+
+    pairs = parts.PairOperator(X, told.pairs, weights)
+    term = parts.TripletHinge(pairs, told.near, told.far, shares, 2.0, smoothing=3.0)
+    assert_term_is(term, formula, matrices)
+
+
 def test_impostors_can_be_limited_to_the_nearest(problem):
     X, y, _, _ = problem
     pairs, near, far = parts.target_triplets(X, y, 2, n_impostors=2)

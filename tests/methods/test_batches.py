@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from nearkin import LMNN, NCA, MultiMetricLMNN
 from nearkin._learning import margins
-from nearkin._learning.batches import batch_targets, mini_batches
+from nearkin.parts import mini_batches, target_pairs
 
 
 @given(st.lists(st.integers(1, 400), min_size=1, max_size=8), st.integers(100, 900))
@@ -49,7 +49,7 @@ def test_the_loss_is_the_formula_within_each_batch(per_class):
     loss = margins.LargeMarginLoss(
         X,
         y,
-        batch_targets(X, y, batches, 2),
+        target_pairs(X, y, 2, batches=batches),
         push_weight=0.3,
         smoothing=0,
         per_class=per_class,

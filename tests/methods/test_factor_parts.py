@@ -17,6 +17,7 @@ from nearkin._learning import margins, soft_neighbors
 from nearkin._learning.blends import blend_weights, scaled_laplacian
 from nearkin._learning.fista import project_simplex
 from nearkin._learning.lbfgs import lbfgs
+from nearkin._learning.terms import rounded_hinge
 from nearkin._search import factor_pairs, impostors
 from nearkin.parts import StopReason
 
@@ -188,7 +189,7 @@ def test_blend_weights_solve_their_quadratic_program():
 @given(st.floats(0.01, 1))
 def test_the_rounded_hinge_is_smooth_and_hugs_the_hinge(width):
     excess = np.linspace(-1, 1, 2001)
-    values, slopes = margins.rounded_hinge(excess, width)
+    values, slopes = rounded_hinge(excess, width)
     gap = values - np.maximum(excess, 0)
     assert gap.min() > -1e-12
     assert_allclose(gap.max(), width / 8)

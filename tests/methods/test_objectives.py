@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from nearkin import CMML, LMNN, NCA, PLML, MultiMetricLMNN
-from nearkin._learning import descent, margins
+from nearkin import CMML, LMNN, NCA, PLML, MultiMetricLMNN, parts
+from nearkin._learning import margins
 from nearkin._learning.terms import total
 from nearkin._search import factor_pairs
 from tests import oracles
@@ -99,6 +99,32 @@ CONVEX = [
 REDUCED = [(LMNN, {"n_components": 2}, lmnn), (NCA, {"n_components": 2}, nca)]
 
 
+def discriminant_axes(count):
+    """The leading regularised discriminants, made orthonormal in their order."""
+    means = np.array([X[label == Y].mean(axis=0) for label in Y])
+    within = sum(np.outer(step, step) for step in X - means)
+    within += (0.1 * np.trace(within) / 3 + 1e-6) * np.eye(3)
+    spread = means.T @ means + 1e-3 * X.T @ X
+    values, vectors = np.linalg.eig(np.linalg.solve(within, spread))
+    axes = []
+    for vector in vectors.real.T[np.argsort(-values.real)[:count]]:
+        vector = vector - sum((vector @ axis) * axis for axis in axes)
+        axes.append(vector / np.linalg.norm(vector))
+    return np.array(axes)
+
+
+def expected_anchor(model):
+    """The factors that a method should stay near, from their description."""
+    if isinstance(model, MultiMetricLMNN):
+        return np.array([LMNN(**model.get_params()).fit(X, Y).components_] * 3)
+    count = getattr(model, "n_components", None)
+    axes = discriminant_axes(count) if count else np.eye(3)
+    triplets = oracles.triplets(X, Y, 1 if isinstance(model, NCA) else 3)
+    targets = {(i, j) for i, j, _ in triplets}
+    mean = np.mean([square(axes.T @ axes, i, j) for i, j in targets])
+    return np.array([axes * np.sqrt(2 / mean)] * getattr(model, "regions", 1))
+
+
 def on_numbers(formula, model, matrices):
     hinge = rounded(getattr(model, "smoothing", 0))
     return formula(model, matrices, hinge, lambda matrix: np.sum(matrix**2))
@@ -109,18 +135,22 @@ def on_numbers(formula, model, matrices):
     ("method", "settings", "formula"), [*CONVEX, (NCA, {}, nca), *REDUCED]
 )
 def test_value_and_gradient(method, settings, formula, large, monkeypatch):
-    calls, solve = [], descent.lbfgs
+    calls, solve = [], parts.lbfgs
 
     def spy(terms, start, **options):
-        calls.append((terms, start, options["refresh"]))
+        calls.append((terms, start, options.get("refresh")))
         return solve(terms, start, **options)
 
-    monkeypatch.setattr(descent, "lbfgs", spy)
+    monkeypatch.setattr(parts, "lbfgs", spy)
     if large:
         monkeypatch.setattr(margins, "_TRACK_ALL", 0)
         monkeypatch.setattr(factor_pairs, "_COMPILE_ABOVE", 0)
     model = method(anchor_weight=0.7, **settings).fit(X, Y)
-    terms, anchor, refresh = calls[-1]
+    terms, start, refresh = calls[-1]
+    anchor = expected_anchor(model)
+    # A projection's rows are defined only up to their signs.
+    anchor *= np.sign(np.sum(anchor * start, axis=2, keepdims=True))
+    assert_allclose(start, anchor, atol=1e-9)
 
     def naive(factors):
         distance = np.sum((factors - anchor) ** 2) / np.mean(np.sum(anchor**2, axis=2))

@@ -4,8 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from nearkin._core.types import Array, Index
-from nearkin._learning.tuples import target_pairs
+from nearkin._core.types import Index
 
 #: A class is not cut into shares smaller than this, so that its rows keep targets.
 _MIN_SHARE = 16
@@ -28,10 +27,3 @@ def mini_batches(y: Index, batch_size: int | None) -> tuple[Index, list[slice]]:
             sizes += np.bincount(batch[rows], minlength=n_batches)
     ends = pairwise([0, *np.bincount(batch).cumsum().tolist()])
     return batch.argsort(kind="stable"), [slice(a, b) for a, b in ends if a < b]
-
-
-def batch_targets(X: Array, y: Index, batches: list[slice], n_targets: int) -> Index:
-    """Return `target_pairs`, with each row's targets taken from its own batch."""
-    return np.concatenate(
-        [rows.start + target_pairs(X[rows], y[rows], n_targets) for rows in batches]
-    )

@@ -12,6 +12,13 @@ from nearkin._core.types import Array, Index
 from nearkin._learning.graphs import one_hot
 from nearkin._learning.terms import FrobeniusAnchor, Term, total
 
+#: Under a Euclidean anchor, the mean squared distance from a row to its targets. In
+#: a hinge's units, that is two margins.
+_TARGET_REACH = 2.0
+#: Shares of a scatter's mean eigenvalue that are added to all of its eigenvalues, so
+#: that few rows still give an inverse: within the classes, and between targets.
+_WITHIN_RIDGE, _TARGET_RIDGE = 0.1, 0.05
+
 
 @dataclass(frozen=True, eq=False)
 class Factored:
@@ -30,21 +37,25 @@ def _discriminants(X: Array, y: Index, count: int) -> Array:
 
     Where there are too few classes, the principal axes supply the rest.
     """
-    members = one_hot(y)
-    means = members @ (members.T @ X / members.sum(axis=0)[:, None])
+    memberships = one_hot(y)
+    means = memberships @ (memberships.T @ X / memberships.sum(axis=0)[:, None])
     within = (X - means).T @ (X - means)
-    within += (0.1 * np.trace(within) / len(within) + 1e-6) * np.eye(len(within))
+    within += (_WITHIN_RIDGE * np.trace(within) / len(within) + 1e-6) * np.eye(
+        len(within)
+    )
     vectors = linalg.eigh(means.T @ means + 1e-3 * X.T @ X, within)[1]
     axes = np.linalg.qr(vectors[:, ::-1][:, :count]).Q.T
     return axes * np.sign(axes[np.arange(count), np.abs(axes).argmax(axis=1)])[:, None]
 
 
 def euclidean_factor(
-    X: Array, y: Index, targets: Index, reach: float, n_components: int | None = None
+    X: Array, y: Index, targets: Index, n_components: int | None = None
 ) -> Array:
     """Return a stack of one factor that only scales, or scales and projects.
 
-    The mean squared distance between the pairs `targets` becomes `reach`.
+    The mean squared distance between the pairs `targets` becomes 2. With fewer
+    `n_components` than columns, it keeps the directions that best separate the
+    classes `y`.
     """
     d = X.shape[1]
     count = min(d, n_components or d)
@@ -55,37 +66,60 @@ def euclidean_factor(
     # Without distinct classmates, the spread of all rows is the only scale there is.
     squared = row_dots(steps, steps).mean() if len(steps) else 0.0
     return axes[None] * np.sqrt(
-        reach / (squared if squared > 1e-9 * spread else spread)
+        _TARGET_REACH / (squared if squared > 1e-9 * spread else spread)
     )
 
 
-def factor_anchor(anchor: Array, weight: float) -> FrobeniusAnchor:
-    """Return ``weight * |L - anchor|^2``, in units of the anchor's mean squared row.
+@dataclass(frozen=True, eq=False)
+class FactorAnchor:
+    """``weight * |L - factors|^2``, in units of the mean squared row of `factors`.
 
     At its minimum over rotations of ``L`` this is the squared Bures distance between
     the two matrices, which is convex in ``L'L``.
+
+    Parameters
+    ----------
+    factors : ndarray of shape (n_regions, n_components, n_dims)
+        What the learned factors should stay near, such as a `euclidean_factor`.
+    weight : float
+        Multiplies the term.
     """
-    unit = float(np.square(anchor).sum(axis=-1).mean()) or 1.0
-    return FrobeniusAnchor(anchor, 2 * weight / unit)
 
+    factors: Array
+    weight: float
 
-def resumed(matrices: Array | None, anchor: Array) -> Array:
-    """Return the factors of `matrices` that are nearest `anchor`, or else `anchor`."""
-    if matrices is None:
-        return anchor
-    if len(matrices) != len(anchor):
-        raise InputError(
-            f"warm_start needs the last fit's {len(matrices)} regions, but this fit "
-            f"has {len(anchor)}."
-        )
-    factors = psd_factors(matrices)[:, : anchor.shape[1]]
-    left, _, right = np.linalg.svd(anchor @ factors.mT)
-    return left @ right @ factors
+    @property
+    def _curvature(self) -> float:
+        unit = float(np.square(self.factors).sum(axis=-1).mean()) or 1.0
+        return 2 * self.weight / unit
 
+    def value_and_gradient(self, factors: Array) -> tuple[float, Array]:
+        """Return the value and the gradient."""
+        plain = FrobeniusAnchor(self.factors, self._curvature)
+        return plain.value_and_gradient(factors)
 
-def pair_preconditioner(X: Array, pairs: Index, ridge: float) -> Array:
-    """Return the inverse of the pairs' scatter plus `ridge`, for `lbfgs`."""
-    steps = X[pairs[:, 0]] - X[pairs[:, 1]]
-    scatter = steps.T @ steps
-    ridge += 0.05 * np.trace(scatter) / len(scatter)
-    return matrix_function(scatter, lambda v: 1 / (np.maximum(v, 0) + (ridge or 1.0)))
+    def start(self, previous: Array | None) -> Array:
+        """Return the anchor, or the factors of `previous` matrices nearest to it."""
+        if previous is None:
+            return self.factors
+        if len(previous) != len(self.factors):
+            raise InputError(
+                f"warm_start needs the last fit's {len(previous)} regions, but this "
+                f"fit has {len(self.factors)}."
+            )
+        factors = psd_factors(previous)[:, : self.factors.shape[1]]
+        left, _, right = np.linalg.svd(self.factors @ factors.mT)
+        return left @ right @ factors
+
+    def preconditioner(self, X: Array, pairs: Index) -> Array:
+        """Return a guess at the inverse Hessian of this term and a loss, for `lbfgs`.
+
+        The scatter of the `pairs` that the loss draws together stands in for its
+        curvature.
+        """
+        steps = X[pairs[:, 0]] - X[pairs[:, 1]]
+        scatter = steps.T @ steps
+        ridge = len(self.factors) * self._curvature / 2
+        ridge += _TARGET_RIDGE * np.trace(scatter) / len(scatter)
+        ridge = ridge or 1.0
+        return matrix_function(scatter, lambda v: 1 / (np.maximum(v, 0) + ridge))

@@ -1,57 +1,19 @@
-"""Large-margin losses whose hinge has a rounded corner, for quasi-Newton steps."""
-
-from dataclasses import dataclass
+"""LMNN's loss, which finds its own impostors as the factors change."""
 
 import numpy as np
 
 from nearkin._core.linalg import row_dots
 from nearkin._core.types import Array, Index
 from nearkin._geometry.quadratic import local_vectors
+from nearkin._learning.terms import rounded_hinge
 from nearkin._learning.tuples import MAX_TRIPLETS
 from nearkin._search.factor_pairs import FactorPairs
 from nearkin._search.impostors import euclidean_vectors, find_impostors
-from nearkin._search.pairs import PairOperator
 
 #: Up to this many rows, tracking every pair is cheaper than searching for some.
 _TRACK_ALL = 200
 #: Pairs are tracked up to this multiple of the squared radius at which they matter.
 _SLACK = 1.2
-
-
-def rounded_hinge(excess: Array, width: float) -> tuple[Array, Array]:
-    """Return ``max(0, excess)`` and its slope, with a parabola over the corner.
-
-    The parabola spans ``|excess| < width / 2`` and adds at most ``width / 8``.
-    """
-    if width == 0:
-        return np.maximum(excess, 0), (excess > 0).astype(np.float64)
-    slopes = np.clip(excess / width + 0.5, 0, 1)
-    return slopes * (excess + width / 2 * (1 - slopes)), slopes
-
-
-@dataclass(frozen=True, eq=False)
-class RoundedTriplets:
-    """``sum weights * hinge(1 + D_ij - D_il)`` over fixed triplets, of matrices.
-
-    `pairs`, `near` and `far` are as for `TripletHinge`.
-    """
-
-    pairs: PairOperator
-    near: Index
-    far: Index
-    smoothing: float
-    weights: Array | float = 1.0
-
-    def value_and_gradient(self, matrices: Array) -> tuple[float, Array]:
-        """Return the value and the gradient."""
-        squared = self.pairs.apply(matrices)
-        excess = 1 + squared[self.near] - squared[self.far]
-        losses, slopes = rounded_hinge(excess, self.smoothing)
-        slopes *= self.weights
-        uses = np.zeros(len(squared))
-        uses += np.bincount(self.near, slopes, len(squared))
-        uses -= np.bincount(self.far, slopes, len(squared))
-        return float(np.sum(self.weights * losses)), self.pairs.adjoint(uses)
 
 
 class LargeMarginLoss:

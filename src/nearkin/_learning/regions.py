@@ -7,7 +7,9 @@ import numpy as np
 from nearkin._core.linalg import psd_factors, row_blocks, row_dots
 from nearkin._core.types import Array, Index
 from nearkin._geometry.partitions import CenterPartition
+from nearkin._learning.blends import blend_weights, scaled_laplacian
 from nearkin._learning.graphs import one_hot
+from nearkin._search.nearest_partition import NearestRowPartition
 
 
 def _mapped(X: Array, matrix: Array | None) -> Array:
@@ -46,8 +48,8 @@ def class_partition(
     matrix : ndarray of shape (n_dims, n_dims), default=None
         The Mahalanobis matrix of the distance to the centres. None is Euclidean.
     """
-    members = one_hot(y.astype(np.intp)) if y.ndim == 1 else y
-    return _around(X, (members / members.sum(axis=0)).T @ X, bandwidth, matrix)
+    memberships = one_hot(y.astype(np.intp)) if y.ndim == 1 else y
+    return _around(X, (memberships / memberships.sum(axis=0)).T @ X, bandwidth, matrix)
 
 
 def kmeans_partition(
@@ -71,3 +73,18 @@ def kmeans_partition(
         found = KMeans(count, n_init=3, random_state=random_state).fit_predict(mapped)
         clusters = np.unique(found, return_inverse=True)[1]
     return class_partition(X, clusters, bandwidth, matrix=matrix)
+
+
+def blended_partition(
+    X: Array, centers: Array, *, n_neighbors: int, locality: float, smoothness: float
+) -> NearestRowPartition:
+    """Write each row as a blend of `centers`, and use the blends as its weights.
+
+    `locality` is how much a blend prefers near centres. `smoothness` is how much the
+    blends of a row and of its `n_neighbors` nearest must agree.
+    """
+    laplacian = scaled_laplacian(X, n_neighbors)
+    blends = blend_weights(
+        X, centers, laplacian, locality=locality, smoothness=smoothness
+    )
+    return NearestRowPartition(X, blends)

@@ -32,21 +32,21 @@ def triplet_scatters(
     i, j = (np.cumsum(labeled) - 1)[targets].T
     if not labeled.all():
         X, weights, y = X[labeled], weights[labeled], y[labeled]
-    members = one_hot(y)
-    others = len(X) - members @ members.sum(axis=0)
+    memberships = one_hot(y)
+    others = len(X) - memberships @ memberships.sum(axis=0)
     pulled = sparse.csr_array((others[i], (i, j)), shape=(len(X), len(X)))
     n_targets = np.bincount(i, minlength=len(X))
     del i, j
-    pushed = _product(members * n_targets[:, None], 1 - members)
+    pushed = _product(memberships * n_targets[:, None], 1 - memberships)
     return pair_scatter(X, weights, pulled), pair_scatter(X, weights, pushed)
 
 
-def class_scatters(X: Array, members: Array, weights: Array) -> tuple[Array, Array]:
+def class_scatters(X: Array, memberships: Array, weights: Array) -> tuple[Array, Array]:
     """Return ``pull`` and ``push`` for soft classes, with all classmates as targets.
 
     Every class counts alike, as does every pair of classes.
     """
-    shares = members / members.sum(axis=0)
+    shares = memberships / memberships.sum(axis=0)
     others = (shares.sum(axis=1, keepdims=True) - shares) / (shares.shape[1] - 1)
     return (
         pair_scatter(X, weights, _product(shares, shares)),

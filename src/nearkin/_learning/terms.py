@@ -98,6 +98,17 @@ def smooth_triplet_loss(
     return LinearTerm(pull - gamma * push, weight)
 
 
+def rounded_hinge(excess: Array, width: float) -> tuple[Array, Array]:
+    """Return ``max(0, excess)`` and its slope, with a parabola over the corner.
+
+    The parabola spans ``|excess| < width / 2`` and adds at most ``width / 8``.
+    """
+    if width == 0:
+        return np.maximum(excess, 0), (excess > 0).astype(np.float64)
+    slopes = np.clip(excess / width + 0.5, 0, 1)
+    return slopes * (excess + width / 2 * (1 - slopes)), slopes
+
+
 @dataclass(frozen=True, eq=False)
 class TripletHinge:
     """``weight * sum max(0, margin + D_ij - D_ik)``, the loss in the paper's (7).
@@ -107,28 +118,39 @@ class TripletHinge:
     pairs : PairOperator
         Gives the squared distances ``D``.
     near, far : ndarray of shape (n_triplets,)
-        Where each triplet's ``(i, j)`` and ``(i, k)`` are in `pairs`.
-    weight : float, default=1.0
-        Multiplies the term.
+        Where each triplet's ``(i, j)`` and ``(i, k)`` are in `pairs`. The two pairs
+        need not share a row, so quadruplets serve too.
+    weight : float or ndarray of shape (n_triplets,), default=1.0
+        Multiplies the term, or each triplet's part of it.
     margin : float, default=1.0
         By how much ``D_ik`` should exceed ``D_ij``.
+    smoothing : float, default=0.0
+        Width over which the hinge's corner is rounded. `lbfgs` needs some.
     """
 
     pairs: PairOperator
     near: Index
     far: Index
-    weight: float = 1.0
+    weight: float | Array = 1.0
     margin: float = 1.0
+    smoothing: float = 0.0
 
     def value_and_gradient(self, matrices: Array) -> tuple[float, Array]:
         """Return the value and a subgradient."""
         squared = self.pairs.apply(matrices)
         excess = (squared + self.margin)[self.near] - squared[self.far]
-        violated = np.flatnonzero(excess > 0)
-        uses = np.bincount(self.near[violated], minlength=len(squared))
-        uses -= np.bincount(self.far[violated], minlength=len(squared))
-        value = self.weight * float(excess[violated].sum())
-        return value, self.pairs.adjoint(self.weight * uses.astype(np.float64))
+        active = np.flatnonzero(excess > -self.smoothing / 2)
+        losses, slopes = rounded_hinge(excess[active], self.smoothing)
+        if isinstance(self.weight, np.ndarray) and self.weight.ndim:
+            weights, scale = self.weight[active], 1.0
+            losses, slopes = weights * losses, weights * slopes
+        else:
+            scale = float(self.weight)
+        # Triplets share pairs, so each pair's uses are summed before the adjoint.
+        uses = np.zeros(len(squared))
+        uses += np.bincount(self.near[active], slopes, len(squared))
+        uses -= np.bincount(self.far[active], slopes, len(squared))
+        return scale * float(losses.sum()), self.pairs.adjoint(scale * uses)
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,14 +182,18 @@ class VonNeumannAnchor:
 
 @dataclass(frozen=True, eq=False)
 class Rebased:
-    """A term of ``M = R N R``, as a function of ``N``, for symmetric `roots` ``R``."""
+    """`weight` times a term of ``M = R N R``, as a function of ``N``.
+
+    The `roots` ``R`` are symmetric.
+    """
 
     term: Term
     roots: Array
+    weight: float = 1.0
 
     def value_and_gradient(self, matrices: Array) -> tuple[float, Array]:
         """Return the value and the gradient with respect to ``N``."""
         value, gradient = self.term.value_and_gradient(
             self.roots @ matrices @ self.roots
         )
-        return value, self.roots @ gradient @ self.roots
+        return self.weight * value, self.weight * (self.roots @ gradient @ self.roots)

@@ -25,7 +25,9 @@ def _neighbor_pairs(X: Array, y: Index, k: int, *, classmates: bool) -> Index:
     return joined[joined[:, 0].argsort(kind="stable")]
 
 
-def target_pairs(X: Array, y: Index, n_targets: int = 3) -> Index:
+def target_pairs(
+    X: Array, y: Index, n_targets: int = 3, *, batches: list[slice] | None = None
+) -> Index:
     """Pair each labelled row with its nearest classmates, never with itself.
 
     Parameters
@@ -36,13 +38,20 @@ def target_pairs(X: Array, y: Index, n_targets: int = 3) -> Index:
         Class codes from 0, and -1 for unlabelled rows.
     n_targets : int, default=3
         Classmates for each row. A smaller class gives the ones it has.
+    batches : list of slice, default=None
+        Runs of rows, from `mini_batches`. A row's targets then come from its own.
 
     Returns
     -------
     ndarray of shape (n_pairs, 2)
         Each row and its targets, by row and then by distance.
     """
-    return _neighbor_pairs(X, y, n_targets, classmates=True)
+    return np.concatenate(
+        [
+            rows.start + _neighbor_pairs(X[rows], y[rows], n_targets, classmates=True)
+            for rows in batches or [slice(0, len(X))]
+        ]
+    )
 
 
 def target_triplets(

@@ -2,15 +2,15 @@
 
 from typing import Any
 
+from nearkin import parts
 from nearkin._core.linalg import psd_factors
 from nearkin._core.progress import Callback
 from nearkin._core.types import Array, Index
-from nearkin._estimators.base import FitContext, Learned, MetricClassifier
-from nearkin._estimators.linear.mixin import LinearMapMixin
-from nearkin._learning.glued import GluedRecipe
+from nearkin._core.validation import check_choice
+from nearkin._estimators.parameters import check_shared
 
 
-class ISSML(LinearMapMixin, MetricClassifier):
+class ISSML(parts.LinearMapMixin, parts.GluedClassifier):
     """Nearest neighbours under one linear map, learned from labels and a graph.
 
     This is :class:`PULLMS` with one region, which is how Peng et al. 2020 describe
@@ -79,10 +79,48 @@ class ISSML(LinearMapMixin, MetricClassifier):
         self.callback = callback
         self.verbose = verbose
 
-    def _unlabeled_limit(self) -> int | None:
-        return self.max_unlabeled if self.graph_weight else 0
+    def _given_settings(self) -> dict[str, Any]:
+        return {
+            "regions": 1,
+            "graph_weight": self.graph_weight,
+            "n_targets": self.n_targets,
+            "n_graph_neighbors": self.n_graph_neighbors,
+            "sharpness": self.sharpness,
+            "strength": self.strength,
+            "shrinkage": self.shrinkage,
+            "n_rounds": self.n_rounds,
+        }
 
-    def _learn(self, X: Array, y: Index, context: FitContext) -> Learned:
-        count, recipe = self._checked_components(), GluedRecipe.of(self)
-        metric, result = recipe.smooth(X, y, context.matrices, context.callback)
-        return self._linear_metric(psd_factors(metric.matrices[0])[:count]), result
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("solver", self.solver, ("anchored", "printed", "intrinsic"))
+        check_shared(self, "step_size", "max_iter", "tol")
+
+    def _learn(
+        self, X: Array, y: Index, context: parts.FitContext
+    ) -> tuple[parts.LinearMetric, parts.SolverResult]:
+        settings = self._settings()
+        terms: list[parts.Term]
+        if self.solver == "anchored":
+            problem = parts.anchored_problem(X, y, settings)
+            frame, steps = problem.frame, problem.exact_step
+            terms = [parts.LinearTerm(problem.loss), parts.VonNeumannAnchor()]
+        else:
+            frame = settings.euclidean_frame(X, y)
+            steps = {"printed": self.solver == "printed", "step_size": self.step_size}
+            weights, share = frame.partition.weights(X), settings.graph_weight
+            targets = parts.target_pairs(X, y, settings.n_targets)
+            terms = [
+                settings.graph_regularizer(X, weights),
+                parts.smooth_triplet_loss(X, y, weights, targets, 1 - share),
+            ]
+        result = parts.intrinsic_descent(
+            terms,
+            frame.start(context.matrices),
+            **steps,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            callback=context.callback,
+        )
+        factor = psd_factors(frame.metric(result.point).matrices[0])
+        return self._linear_metric(factor[: self.n_components]), result

@@ -2,14 +2,14 @@
 
 from typing import Any
 
+from nearkin import parts
 from nearkin._core.progress import Callback
+from nearkin._core.threads import thread_pool
 from nearkin._core.types import Array, Index
-from nearkin._estimators.base import FitContext, Learned, MetricClassifier
-from nearkin._estimators.linear.mixin import LinearMapMixin
-from nearkin._learning.descent import FactorRecipe
+from nearkin._estimators.parameters import check_shared
 
 
-class LMNN(LinearMapMixin, MetricClassifier):
+class LMNN(parts.LinearMapMixin, parts.MetricClassifier):
     """Nearest neighbours under one linear map, learned with a large margin.
 
     Each row's nearest classmates, its *targets*, are drawn in, and rows of other
@@ -110,9 +110,36 @@ class LMNN(LinearMapMixin, MetricClassifier):
         self.callback = callback
         self.verbose = verbose
 
-    def _learn(self, X: Array, y: Index, context: FitContext) -> Learned:
-        count = self._checked_components()
-        result = FactorRecipe.of(self).large_margin(
-            X, y, context.matrices, context.callback, n_components=count
-        )
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_shared(self, "n_targets", "n_impostors", "push_weight", "smoothing")
+        check_shared(self, "anchor_weight", "batch_size", "max_iter", "tol")
+
+    def _learn(
+        self, X: Array, y: Index, context: parts.FitContext
+    ) -> tuple[parts.LinearMetric, parts.SolverResult]:
+        order, batches = parts.mini_batches(y, self.batch_size)
+        X, y = X[order], y[order]
+        with thread_pool():
+            targets = parts.target_pairs(X, y, self.n_targets, batches=batches)
+            loss = parts.LargeMarginLoss(
+                X,
+                y,
+                targets,
+                push_weight=self.push_weight,
+                smoothing=self.smoothing,
+                n_impostors=self.n_impostors,
+                batches=batches,
+            )
+            euclidean = parts.euclidean_factor(X, y, targets, self.n_components)
+            anchor = parts.FactorAnchor(euclidean, self.anchor_weight)
+            result = parts.lbfgs(
+                [loss, anchor],
+                anchor.start(context.matrices),
+                preconditioner=anchor.preconditioner(X, targets),
+                refresh=loss.refresh,
+                max_iter=self.max_iter,
+                tol=self.tol,
+                callback=context.callback,
+            )
         return self._linear_metric(result.point[0]), result

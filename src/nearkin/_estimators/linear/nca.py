@@ -2,21 +2,14 @@
 
 from typing import Any
 
+from nearkin import parts
 from nearkin._core.progress import Callback
 from nearkin._core.threads import thread_pool
 from nearkin._core.types import Array, Index
-from nearkin._estimators.base import FitContext, Learned, MetricClassifier
-from nearkin._estimators.linear.mixin import LinearMapMixin
-from nearkin._learning.batches import batch_targets, mini_batches
-from nearkin._learning.descent import FactorRecipe
-from nearkin._learning.factors import euclidean_factor
-from nearkin._learning.soft_neighbors import SoftNeighborLoss
-
-#: Under the anchor, the mean squared distance to a row's nearest classmate.
-_REACH = 2.0
+from nearkin._estimators.parameters import check_shared
 
 
-class NCA(LinearMapMixin, MetricClassifier):
+class NCA(parts.LinearMapMixin, parts.MetricClassifier):
     """Nearest neighbours under one linear map, learned from random neighbours.
 
     Each row picks another with a probability that falls as ``exp(-D)`` with the
@@ -80,18 +73,27 @@ class NCA(LinearMapMixin, MetricClassifier):
         self.callback = callback
         self.verbose = verbose
 
-    def _learn(self, X: Array, y: Index, context: FitContext) -> Learned:
-        recipe, count = FactorRecipe.of(self), self._checked_components()
-        order, batches = mini_batches(y, recipe.batch_size)
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_shared(self, "anchor_weight", "batch_size", "max_iter", "tol")
+
+    def _learn(
+        self, X: Array, y: Index, context: parts.FitContext
+    ) -> tuple[parts.LinearMetric, parts.SolverResult]:
+        order, batches = parts.mini_batches(y, self.batch_size)
         X, y = X[order], y[order]
         with thread_pool():
-            nearest = batch_targets(X, y, batches, 1)
-            result = recipe.descend(
-                [SoftNeighborLoss(X[rows], y[rows]) for rows in batches],
-                X,
-                nearest,
-                euclidean_factor(X, y, nearest, _REACH, count),
-                context.matrices,
-                context.callback,
+            losses = [parts.SoftNeighborLoss(X[rows], y[rows]) for rows in batches]
+            # The nearest classmates only set the anchor's scale and the first steps.
+            targets = parts.target_pairs(X, y, 1, batches=batches)
+            euclidean = parts.euclidean_factor(X, y, targets, self.n_components)
+            anchor = parts.FactorAnchor(euclidean, self.anchor_weight)
+            result = parts.lbfgs(
+                [*losses, anchor],
+                anchor.start(context.matrices),
+                preconditioner=anchor.preconditioner(X, targets),
+                max_iter=self.max_iter,
+                tol=self.tol,
+                callback=context.callback,
             )
         return self._linear_metric(result.point[0]), result

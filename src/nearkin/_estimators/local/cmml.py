@@ -1,24 +1,39 @@
 """Clustered multi-metric learning."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from nearkin import parts
+from nearkin._core.linalg import project_psd
 from nearkin._core.progress import Callback
 from nearkin._core.types import Array, Index
 from nearkin._core.validation import check_count, check_number
-from nearkin._estimators.base import FitContext, Learned, MetricClassifier
-from nearkin._geometry.quadratic import LocalMetric
-from nearkin._learning.coupling import SharedMatrix
-from nearkin._learning.descent import TARGET_REACH, FactorRecipe
-from nearkin._learning.factors import Factored, euclidean_factor
-from nearkin._learning.margins import RoundedTriplets
-from nearkin._learning.regions import kmeans_partition
-from nearkin._learning.tuples import target_triplets
-from nearkin._search.pairs import PairOperator
+from nearkin._estimators.parameters import check_shared
 
 
-class CMML(MetricClassifier):
+@dataclass(frozen=True, eq=False)
+class SharedMatrix:
+    """The least ``trace_weight tr(M_0) + coupling / 2 mean_c |M_c - M_0|^2``.
+
+    The best positive semi-definite ``M_0`` has a closed form, so this is one smooth
+    convex function of the ``M_c``, and no solver has to alternate.
+    """
+
+    trace_weight: float
+    coupling: float
+
+    def value_and_gradient(self, matrices: Array) -> tuple[float, Array]:
+        """Return the value and the gradient."""
+        shift = self.trace_weight / self.coupling * np.eye(matrices.shape[-1])
+        shared = project_psd(matrices.mean(axis=0) - shift)
+        gradient = self.coupling / len(matrices) * (matrices - shared)
+        spread = np.vdot(gradient, matrices - shared) / 2
+        return float(self.trace_weight * np.trace(shared) + spread), gradient
+
+
+class CMML(parts.MetricClassifier):
     """Nearest neighbours under the matrix of the query's k-means cluster.
 
     Each cluster's matrix gives its rows a margin and stays near a shared matrix
@@ -99,29 +114,43 @@ class CMML(MetricClassifier):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
+        check_shared(self, "n_targets", "n_impostors", "smoothing")
+        check_shared(self, "anchor_weight", "max_iter", "tol", "random_state")
         check_count("regions", self.regions)
         check_number("trace_weight", self.trace_weight)
         check_number("coupling", self.coupling, strict=True)
 
-    def _learn(self, X: Array, y: Index, context: FitContext) -> Learned:
-        recipe = FactorRecipe.of(self)
-        partition = kmeans_partition(X, self.regions, 0, random_state=self.random_state)
-        members, n_regions = partition.weights(X), partition.n_regions
-        pairs, near, far = target_triplets(X, y, self.n_targets, self.n_impostors)
-        clusters = members.argmax(axis=1)[pairs[near, 0]]
+    def _learn(
+        self, X: Array, y: Index, context: parts.FitContext
+    ) -> tuple[parts.LocalMetric, parts.SolverResult]:
+        clusters = parts.kmeans_partition(
+            X, self.regions, 0, random_state=self.random_state
+        )
+        memberships, n_regions = clusters.weights(X), clusters.n_regions
+        triplets = parts.Constraints.from_classes(
+            X, y, self.n_targets, self.n_impostors
+        )
+        pairs = parts.PairOperator(X, triplets.pairs, memberships, "query")
+        owners = memberships.argmax(axis=1)[triplets.pairs[triplets.near, 0]]
         # As a sum over triplets rather than a mean, the loss outgrows the anchor.
-        size = max(1, len(near))
-        weights = size / (n_regions * np.bincount(clusters)[clusters])
-        operator = PairOperator(X, pairs, members, "query")
-        loss = Factored(
-            [
-                RoundedTriplets(operator, near, far, self.smoothing, weights),
-                SharedMatrix(size * self.trace_weight, size * self.coupling),
-            ]
+        size = max(1, len(owners))
+        weights = size / (n_regions * np.bincount(owners)[owners])
+        terms: list[parts.Term] = [
+            parts.TripletHinge(
+                pairs, triplets.near, triplets.far, weights, smoothing=self.smoothing
+            ),
+            SharedMatrix(size * self.trace_weight, size * self.coupling),
+        ]
+        targets = triplets.pairs[triplets.similar]
+        euclidean = parts.euclidean_factor(X, y, targets).repeat(n_regions, 0)
+        anchor = parts.FactorAnchor(euclidean, self.anchor_weight)
+        result = parts.lbfgs(
+            [parts.Factored(terms), anchor],
+            anchor.start(context.matrices),
+            preconditioner=anchor.preconditioner(X, targets),
+            max_iter=self.max_iter,
+            tol=self.tol,
+            callback=context.callback,
         )
-        targets = pairs[np.unique(near)]
-        anchor = euclidean_factor(X, y, targets, TARGET_REACH).repeat(n_regions, 0)
-        result = recipe.descend(
-            [loss], X, targets, anchor, context.matrices, context.callback
-        )
-        return LocalMetric(partition, result.point.mT @ result.point, "query"), result
+        matrices = result.point.mT @ result.point
+        return parts.LocalMetric(clusters, matrices, "query"), result

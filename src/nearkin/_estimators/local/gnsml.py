@@ -2,13 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
+from nearkin import parts
 from nearkin._core.progress import Callback
 from nearkin._core.types import Array, Index
-from nearkin._estimators.base import FitContext, Learned, MetricClassifier
-from nearkin._learning.glued import GluedRecipe
+from nearkin._core.validation import check_choice
+from nearkin._estimators.parameters import check_shared
 
 
-class GNSML(MetricClassifier):
+class GNSML(parts.GluedClassifier):
     """Nearest neighbours under smoothly glued local metrics, without a graph.
 
     This is :class:`PULLMH` at ``graph_weight=0``, which is how Peng et al. 2020
@@ -71,5 +74,49 @@ class GNSML(MetricClassifier):
         self.verbose = verbose
         self.random_state = random_state
 
-    def _learn(self, X: Array, y: Index, context: FitContext) -> Learned:
-        return GluedRecipe.of(self).hinge(X, y, context.matrices, context.callback)
+    def _given_settings(self) -> dict[str, Any]:
+        return {
+            "graph_weight": 0.0,
+            "regions": self.regions,
+            "bandwidth": self.bandwidth,
+            "n_targets": self.n_targets,
+            "strength": self.strength,
+            "pooling": self.pooling,
+            "shrinkage": self.shrinkage,
+            "n_rounds": self.n_rounds,
+            "random_state": self.random_state,
+        }
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("solver", self.solver, ("anchored", "printed"))
+        check_shared(self, "n_impostors", "step_size", "max_iter", "tol")
+
+    def _learn(
+        self, X: Array, y: Index, context: parts.FitContext
+    ) -> tuple[parts.LocalMetric, parts.SolverResult]:
+        settings = self._settings()
+        anchored = self.solver == "anchored"
+        problem = parts.anchored_problem(X, y, settings) if anchored else None
+        frame = problem.frame if problem else settings.euclidean_frame(X, y)
+        triplets = parts.Constraints.from_classes(
+            X, y, settings.n_targets, self.n_impostors
+        )
+        pairs = parts.PairOperator(X, triplets.pairs, frame.partition.weights(X))
+        hinge = parts.TripletHinge(pairs, triplets.near, triplets.far)
+        terms: list[parts.Term] = [hinge]
+        if problem:
+            frame = problem.hinge_frame(hinge)
+            terms = [
+                frame.rebased(hinge, slope=settings.strength),
+                parts.FrobeniusAnchor(np.eye(X.shape[1])),
+            ]
+        result = parts.projected_subgradient(
+            terms,
+            frame.start(context.matrices),
+            step_size=self.step_size,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            callback=context.callback,
+        )
+        return frame.metric(result.point), result

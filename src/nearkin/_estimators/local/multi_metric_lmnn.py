@@ -2,16 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
+from nearkin import parts
 from nearkin._core.progress import Callback
+from nearkin._core.threads import thread_pool
 from nearkin._core.types import Array, Index
-from nearkin._estimators.base import FitContext, Learned, MetricClassifier
-from nearkin._geometry.quadratic import LocalMetric
-from nearkin._learning.descent import FactorRecipe
-from nearkin._learning.graphs import one_hot
-from nearkin._search.nearest_partition import NearestRowPartition
+from nearkin._estimators.parameters import check_shared
 
 
-class MultiMetricLMNN(MetricClassifier):
+class MultiMetricLMNN(parts.MetricClassifier):
     """Nearest neighbours under a large-margin metric for each class.
 
     The distance to a row uses the matrix of that row's class, so it is not symmetric
@@ -73,11 +73,45 @@ class MultiMetricLMNN(MetricClassifier):
         self.callback = callback
         self.verbose = verbose
 
-    def _learn(self, X: Array, y: Index, context: FitContext) -> Learned:
-        recipe = FactorRecipe.of(self)
-        shared = recipe.large_margin(X, y).point[0]
-        result = recipe.large_margin(
-            X, y, context.matrices, context.callback, shared=shared
-        )
-        classes = NearestRowPartition(X, one_hot(y), shared)
-        return LocalMetric(classes, result.point.mT @ result.point, "candidate"), result
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_shared(self, "n_targets", "n_impostors", "push_weight", "smoothing")
+        check_shared(self, "anchor_weight", "batch_size", "max_iter", "tol")
+
+    def _learn(
+        self, X: Array, y: Index, context: parts.FitContext
+    ) -> tuple[parts.LocalMetric, parts.SolverResult]:
+        order, batches = parts.mini_batches(y, self.batch_size)
+        rows, codes, n_classes = X[order], y[order], y.max() + 1
+        targets = parts.target_pairs(rows, codes, self.n_targets, batches=batches)
+
+        def stage(factors: Array, context: parts.FitContext) -> parts.SolverResult:
+            """Minimise LMNN's objective near `factors`: one, or one for each class."""
+            loss = parts.LargeMarginLoss(
+                rows,
+                codes,
+                targets,
+                push_weight=self.push_weight,
+                smoothing=self.smoothing,
+                n_impostors=self.n_impostors,
+                per_class=len(factors) > 1,
+                batches=batches,
+            )
+            anchor = parts.FactorAnchor(factors, self.anchor_weight)
+            return parts.lbfgs(
+                [loss, anchor],
+                anchor.start(context.matrices),
+                preconditioner=anchor.preconditioner(rows, targets),
+                refresh=loss.refresh,
+                max_iter=self.max_iter,
+                tol=self.tol,
+                callback=context.callback,
+            )
+
+        with thread_pool():
+            euclidean = parts.euclidean_factor(rows, codes, targets)
+            shared = stage(euclidean, parts.FitContext()).point
+            result = stage(shared.repeat(n_classes, axis=0), context)
+        classes = parts.NearestRowPartition(X, np.eye(n_classes)[y], shared[0])
+        matrices = result.point.mT @ result.point
+        return parts.LocalMetric(classes, matrices, "candidate"), result

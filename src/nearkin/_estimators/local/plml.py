@@ -4,23 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from nearkin import parts
 from nearkin._core.progress import Callback
 from nearkin._core.types import Array, Index
 from nearkin._core.validation import check_count, check_number
-from nearkin._estimators.base import FitContext, Learned, MetricClassifier
-from nearkin._geometry.quadratic import LocalMetric
-from nearkin._learning.blends import blend_weights, scaled_laplacian
-from nearkin._learning.descent import TARGET_REACH, FactorRecipe
-from nearkin._learning.factors import Factored, euclidean_factor
-from nearkin._learning.margins import RoundedTriplets
-from nearkin._learning.regions import kmeans_partition
-from nearkin._learning.terms import FrobeniusAnchor, LinearTerm
-from nearkin._learning.tuples import target_triplets
-from nearkin._search.nearest_partition import NearestRowPartition
-from nearkin._search.pairs import PairOperator
+from nearkin._estimators.parameters import check_shared
 
 
-class PLML(MetricClassifier):
+class PLML(parts.MetricClassifier):
     """Nearest neighbours under each query's own blend of a few matrices.
 
     Each labelled row is written as a blend of k-means centres, with weights that vary
@@ -113,35 +104,47 @@ class PLML(MetricClassifier):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        for name in ("regions", "n_graph_neighbors"):
-            check_count(name, getattr(self, name))
+        check_shared(self, "n_graph_neighbors", "n_targets", "n_impostors", "smoothing")
+        check_shared(self, "anchor_weight", "max_iter", "tol", "random_state")
+        check_count("regions", self.regions)
         for name in ("locality", "graph_weight", "norm_weight", "pull_weight"):
             check_number(name, getattr(self, name))
 
-    def _learn(self, X: Array, y: Index, context: FitContext) -> Learned:
-        recipe = FactorRecipe.of(self)
-        blends = blend_weights(
+    def _learn(
+        self, X: Array, y: Index, context: parts.FitContext
+    ) -> tuple[parts.LocalMetric, parts.SolverResult]:
+        clusters = parts.kmeans_partition(
+            X, self.regions, random_state=self.random_state
+        )
+        blends = parts.blended_partition(
             X,
-            kmeans_partition(X, self.regions, random_state=self.random_state).centers,
-            scaled_laplacian(X, self.n_graph_neighbors),
+            clusters.centers,
+            n_neighbors=self.n_graph_neighbors,
             locality=self.locality,
             smoothness=self.graph_weight,
         )
-        pairs, near, far = target_triplets(X, y, self.n_targets, self.n_impostors)
-        is_target = y[pairs[:, 0]] == y[pairs[:, 1]]
-        targets, operator = pairs[is_target], PairOperator(X, pairs, blends, "query")
-        loss = Factored(
-            [
-                RoundedTriplets(operator, near, far, self.smoothing),
-                LinearTerm(operator.adjoint(1.0 * is_target), self.pull_weight),
-                FrobeniusAnchor(np.zeros(1), 2 * self.norm_weight),
-            ]
+        triplets = parts.Constraints.from_classes(
+            X, y, self.n_targets, self.n_impostors
         )
-        anchor = euclidean_factor(X, y, targets, TARGET_REACH).repeat(
-            blends.shape[1], 0
-        )
-        result = recipe.descend(
-            [loss], X, targets, anchor, context.matrices, context.callback
+        pairs = parts.PairOperator(X, triplets.pairs, blends.row_weights, "query")
+        pull = pairs.adjoint(triplets.similar.astype(np.float64))
+        terms: list[parts.Term] = [
+            parts.TripletHinge(
+                pairs, triplets.near, triplets.far, smoothing=self.smoothing
+            ),
+            parts.LinearTerm(pull, self.pull_weight),
+            parts.FrobeniusAnchor(np.zeros(1), 2 * self.norm_weight),
+        ]
+        targets = triplets.pairs[triplets.similar]
+        euclidean = parts.euclidean_factor(X, y, targets).repeat(blends.n_regions, 0)
+        anchor = parts.FactorAnchor(euclidean, self.anchor_weight)
+        result = parts.lbfgs(
+            [parts.Factored(terms), anchor],
+            anchor.start(context.matrices),
+            preconditioner=anchor.preconditioner(X, targets),
+            max_iter=self.max_iter,
+            tol=self.tol,
+            callback=context.callback,
         )
         matrices = result.point.mT @ result.point
-        return LocalMetric(NearestRowPartition(X, blends), matrices, "query"), result
+        return parts.LocalMetric(blends, matrices, "query"), result

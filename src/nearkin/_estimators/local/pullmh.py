@@ -1,14 +1,18 @@
 """Glued local metrics with the hinge loss."""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from nearkin import parts
 from nearkin._core.progress import Callback
 from nearkin._core.types import Array, Index
-from nearkin._estimators.base import FitContext, Learned, MetricClassifier
-from nearkin._learning.glued import GluedRecipe
+from nearkin._core.validation import check_choice
+from nearkin._estimators.parameters import check_shared
 
 
-class PULLMH(MetricClassifier):
+class PULLMH(parts.GluedClassifier):
     """Nearest neighbours under smoothly glued local metrics, with the hinge loss.
 
     Like :class:`PULLMS`, but each labelled row should have its targets nearer, by a
@@ -21,9 +25,10 @@ class PULLMH(MetricClassifier):
         Nearest rows of other classes that each row is compared with. None takes them
         all, or as many as keep the triplets within five million.
     solver : {"anchored", "printed"}, default="anchored"
-        Both take projected subgradient steps. "printed" minimises (7) from the
-        identity, which overfits few labels. "anchored" starts at the metric of
-        :class:`PULLMS` and adds the squared distance from it to the objective.
+        This chooses the objective, which projected subgradient steps then minimise.
+        "printed" is the paper's (7), from the identity, and overfits few labels.
+        "anchored" adds the squared distance from the metric of :class:`PULLMS`, and
+        starts there.
     step_size : float, default=0.1
         The first and longest step, as a share of the matrices' norm.
 
@@ -91,8 +96,63 @@ class PULLMH(MetricClassifier):
         self.verbose = verbose
         self.random_state = random_state
 
-    def _unlabeled_limit(self) -> int | None:
-        return self.max_unlabeled if self.graph_weight else 0
+    def _given_settings(self) -> dict[str, Any]:
+        return {
+            "graph_weight": self.graph_weight,
+            "regions": self.regions,
+            "bandwidth": self.bandwidth,
+            "n_targets": self.n_targets,
+            "n_graph_neighbors": self.n_graph_neighbors,
+            "sharpness": self.sharpness,
+            "strength": self.strength,
+            "pooling": self.pooling,
+            "shrinkage": self.shrinkage,
+            "n_rounds": self.n_rounds,
+            "random_state": self.random_state,
+        }
 
-    def _learn(self, X: Array, y: Index, context: FitContext) -> Learned:
-        return GluedRecipe.of(self).hinge(X, y, context.matrices, context.callback)
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("solver", self.solver, ("anchored", "printed"))
+        check_shared(self, "n_impostors", "step_size", "max_iter", "tol")
+
+    def _learn(
+        self, X: Array, y: Index, context: parts.FitContext
+    ) -> tuple[parts.LocalMetric, parts.SolverResult]:
+        settings = self._settings()
+        share = settings.graph_weight
+        terms: list[parts.Term]
+        if self.solver == "anchored":
+            problem = parts.anchored_problem(X, y, settings)
+            regions = problem.frame.partition
+            hinge = self._hinge(X[y >= 0], y[y >= 0], regions, settings.n_targets)
+            frame = problem.hinge_frame(hinge)
+            graph = parts.LinearTerm(problem.graph)
+            terms = [
+                frame.rebased(hinge, slope=(1 - share) * settings.strength),
+                frame.rebased(graph, slope=share * settings.strength),
+                parts.FrobeniusAnchor(np.eye(X.shape[1])),
+            ]
+        else:
+            frame = settings.euclidean_frame(X, y)
+            hinge = self._hinge(X, y, frame.partition, settings.n_targets)
+            terms = [
+                settings.graph_regularizer(X, frame.partition.weights(X)),
+                replace(hinge, weight=1 - share),
+            ]
+        result = parts.projected_subgradient(
+            terms,
+            frame.start(context.matrices),
+            step_size=self.step_size,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            callback=context.callback,
+        )
+        return frame.metric(result.point), result
+
+    def _hinge(
+        self, X: Array, y: Index, partition: parts.Partition, n_targets: int
+    ) -> parts.TripletHinge:
+        triplets = parts.Constraints.from_classes(X, y, n_targets, self.n_impostors)
+        pairs = parts.PairOperator(X, triplets.pairs, partition.weights(X))
+        return parts.TripletHinge(pairs, triplets.near, triplets.far)

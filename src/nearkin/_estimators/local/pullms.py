@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from nearkin import parts
 from nearkin._core.progress import Callback
 from nearkin._core.types import Array, Index
-from nearkin._estimators.base import FitContext, Learned, MetricClassifier
-from nearkin._learning.glued import GluedRecipe
+from nearkin._core.validation import check_choice
+from nearkin._estimators.parameters import check_shared
 
 
-class PULLMS(MetricClassifier):
+class PULLMS(parts.GluedClassifier):
     """Nearest neighbours under smoothly glued local metrics, with the smooth loss.
 
     Each region has its own Mahalanobis matrix, and a partition of unity blends them
@@ -33,10 +34,11 @@ class PULLMS(MetricClassifier):
     sharpness : float, default=5.0
         How fast an edge's weight falls with its length (nu).
     solver : {"anchored", "printed", "intrinsic"}, default="anchored"
-        The paper's objective has no minimum. "anchored" adds a divergence from a
-        whitening metric, which gives it one. "printed" takes the paper's steps (16)
-        from the identity, and "intrinsic" the same with the affine-invariant
-        gradient; their result depends on `step_size` and `max_iter`.
+        This chooses the objective as well as the steps. The paper's objective has no
+        minimum, and "anchored" adds a divergence from a whitening metric, which
+        gives it one. "printed" keeps the paper's objective and takes its steps (16)
+        from the identity, and "intrinsic" does so with the affine-invariant
+        gradient; the result of these two depends on `step_size` and `max_iter`.
     strength : float, default=2.0
         The labels may scale the anchor by up to ``exp(strength)`` in any direction.
         This and the next three apply to "anchored" only.
@@ -158,8 +160,50 @@ class PULLMS(MetricClassifier):
         self.verbose = verbose
         self.random_state = random_state
 
-    def _unlabeled_limit(self) -> int | None:
-        return self.max_unlabeled if self.graph_weight else 0
+    def _given_settings(self) -> dict[str, Any]:
+        return {
+            "graph_weight": self.graph_weight,
+            "regions": self.regions,
+            "bandwidth": self.bandwidth,
+            "n_targets": self.n_targets,
+            "n_graph_neighbors": self.n_graph_neighbors,
+            "sharpness": self.sharpness,
+            "strength": self.strength,
+            "pooling": self.pooling,
+            "shrinkage": self.shrinkage,
+            "n_rounds": self.n_rounds,
+            "random_state": self.random_state,
+        }
 
-    def _learn(self, X: Array, y: Index, context: FitContext) -> Learned:
-        return GluedRecipe.of(self).smooth(X, y, context.matrices, context.callback)
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("solver", self.solver, ("anchored", "printed", "intrinsic"))
+        check_shared(self, "step_size", "max_iter", "tol")
+
+    def _learn(
+        self, X: Array, y: Index, context: parts.FitContext
+    ) -> tuple[parts.LocalMetric, parts.SolverResult]:
+        settings = self._settings()
+        terms: list[parts.Term]
+        if self.solver == "anchored":
+            problem = parts.anchored_problem(X, y, settings)
+            frame, steps = problem.frame, problem.exact_step
+            terms = [parts.LinearTerm(problem.loss), parts.VonNeumannAnchor()]
+        else:
+            frame = settings.euclidean_frame(X, y)
+            steps = {"printed": self.solver == "printed", "step_size": self.step_size}
+            weights, share = frame.partition.weights(X), settings.graph_weight
+            targets = parts.target_pairs(X, y, settings.n_targets)
+            terms = [
+                settings.graph_regularizer(X, weights),
+                parts.smooth_triplet_loss(X, y, weights, targets, 1 - share),
+            ]
+        result = parts.intrinsic_descent(
+            terms,
+            frame.start(context.matrices),
+            **steps,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            callback=context.callback,
+        )
+        return frame.metric(result.point), result

@@ -1,5 +1,6 @@
 """What a method gains from having one linear map: it is also a transformer."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,32 +9,42 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearkin._core.errors import InputError
 from nearkin._core.types import Array, Data
-from nearkin._core.validation import check_count, validate_rows
+from nearkin._core.validation import validate_rows
+from nearkin._estimators.parameters import check_shared
 from nearkin._geometry.quadratic import LinearMetric
+from nearkin._geometry.space import Space
 
 
 class LinearMapMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin):
-    """Adds `transform` and `components_` to a classifier with a `LinearMetric`."""
+    """Adds `transform` and `components_` to a learner of a `LinearMetric`.
 
-    n_components: int | None
-    max_rank: int | None
-    n_features_in_: int
+    List it before `MetricLearner` or `MetricClassifier` among the bases. If
+    ``__init__`` stores `n_components`, it becomes a parameter as in
+    :class:`~nearkin.LMNN`.
+    """
+
+    n_components: int | None = None
+    max_rank: Any
     metric_: Any
 
-    def _checked_components(self) -> int | None:
-        if self.n_components is not None:
-            check_count("n_components", self.n_components)
-            if self.n_components > self.n_features_in_:
-                raise InputError(
-                    f"n_components is {self.n_components}, but X has only "
-                    f"n_features = {self.n_features_in_} columns."
-                )
-            if self.n_components > (self.max_rank or self.n_components):
-                raise InputError(
-                    f"n_components is {self.n_components}, but max_rank keeps only "
-                    f"{self.max_rank} dimensions. Raise max_rank, or set it to None."
-                )
-        return self.n_components
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_shared(self, "n_components")
+        if isinstance(self.max_rank, Integral) and (
+            (self.n_components or 0) > self.max_rank
+        ):
+            raise InputError(
+                f"n_components is {self.n_components}, but max_rank keeps only "
+                f"{self.max_rank} dimensions. Raise max_rank, or set it to None."
+            )
+
+    def _fit_space(self, X: Array, y: Any, last: Space | None) -> Space:
+        if (self.n_components or 0) > X.shape[1]:
+            raise InputError(
+                f"n_components is {self.n_components}, but X has only "
+                f"n_features = {X.shape[1]} columns."
+            )
+        return super()._fit_space(X, y, last)
 
     def _linear_metric(self, factor: Array) -> LinearMetric:
         """Add rows of zeros if the data span fewer dimensions than were asked for."""
