@@ -65,8 +65,9 @@ def test_projected_subgradient_matches_a_generic_solver_on_the_hinge():
 
     generic = minimize(objective, IDENTITY.ravel(), method="SLSQP")
     result = parts.projected_subgradient(terms, IDENTITY, tol=1e-8)
-    assert result.history[-1] < 0.8 * result.history[0]
-    assert_allclose(result.history[-1], generic.fun, rtol=5e-3)
+    # The minimum itself is 0.727 of the start.
+    assert result.history[-1] < 0.728 * result.history[0]
+    assert_allclose(result.history[-1], generic.fun, rtol=2e-4)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

@@ -12,6 +12,9 @@ from nearkin._learning.terms import Term, total
 
 #: A step is halved at most this often before the solver gives up.
 _MAX_HALVINGS = 30
+#: A subgradient step shorter than this share of the longest has stalled at a kink.
+#: It is small enough that a fit at the estimators' `tol` stops first.
+_STALLED = 1e-4
 
 #: From a point and its gradient: the size of the direction, and the path along it.
 Path = Callable[[Array, Array], tuple[float, Callable[[float], Array]]]
@@ -41,6 +44,13 @@ class SolverResult:
         return len(self.history) - 1
 
 
+def _shortest_between(first: Array, second: Array) -> Array:
+    """Return the shortest blend of two subgradients, which descends on both sides."""
+    gap = first - second
+    share = np.vdot(first, gap) / (np.vdot(gap, gap) or 1.0)
+    return first - np.clip(share, 0, 1) * gap
+
+
 def _descend(
     terms: Sequence[Term],
     point: Array,
@@ -49,21 +59,30 @@ def _descend(
     max_iter: int,
     tol: float,
     callback: Callback | None,
+    *,
+    kinks: bool = False,
 ) -> SolverResult:
-    """Follow `path`, halving any step that would raise the objective."""
+    """Follow `path`, halving any step that would raise the objective.
+
+    With `kinks`, steps that have become very short start again at full length. From
+    then on, a step that fails is turned along the kink before it is halved.
+    """
     value, gradient = total(terms, point)
     if not np.isfinite(value):
         raise ValueError(f"The objective is {value} at the solver's starting point.")
     history = [value]
-    rate = np.inf
+    rate, stalled = np.inf, False
     reason = None
     while reason is None and len(history) <= max_iter:
         size, move = path(point, gradient)
         if size == 0:
             reason = StopReason.CONVERGED
         else:
+            if kinks and rate * size < _STALLED * step_size:
+                rate, stalled = np.inf, True
             rate = min(1.1 * rate, step_size / size)
             reason = StopReason.NO_DESCENT
+            direction = gradient
             for _ in range(_MAX_HALVINGS):
                 trial = move(rate)
                 trial_value, trial_gradient = total(terms, trial)
@@ -75,6 +94,11 @@ def _descend(
                     if gain > 0:
                         point, value, gradient = trial, trial_value, trial_gradient
                     break
+                if stalled and np.isfinite(gain):
+                    turned = _shortest_between(direction, trial_gradient)
+                    if np.linalg.norm(turned) < 0.99 * np.linalg.norm(direction):
+                        direction, move = turned, path(point, turned)[1]
+                        continue
                 rate /= 2
         history.append(value)
         if callback and callback(Progress(len(history) - 1, max_iter, value)):
@@ -116,7 +140,7 @@ def projected_subgradient(
         size = float(np.linalg.norm(gradient)) / unit
         return size, lambda rate: project_psd(point - rate * gradient)
 
-    return _descend(terms, start, path, step_size, max_iter, tol, callback)
+    return _descend(terms, start, path, step_size, max_iter, tol, callback, kinks=True)
 
 
 def intrinsic_descent(
