@@ -63,8 +63,7 @@ def assert_every_field_is_needed(path):
             if name in spared:
                 assert type(unpack(node, arrays.get)) is row.cls
             else:
-                # `load` reports both as damage; a migration raises the second.
-                with pytest.raises((ValueError, KeyError)):
+                with pytest.raises(ValueError, match=f"its {row.tag} lacks"):
                     unpack(node, arrays.get)
             node["fields"][name] = value
 

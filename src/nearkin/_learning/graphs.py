@@ -11,6 +11,8 @@ from nearkin._search.approximate import euclidean_neighbors
 
 #: Statistics of all pairs are exact up to this many rows, and use so many beyond.
 _ALL_PAIRS = 1500
+#: The edge to a row's last neighbour weighs ``exp(-this)``. It is not derived.
+_EDGE_DECAY = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,7 @@ def edge_strengths(squared: Array) -> Array:
     """Return Gaussian weights, as wide as each row's distance to its last neighbour."""
     reach = squared[:, -1:]
     ratios = np.divide(squared, reach, np.zeros_like(squared), where=reach > 0)
-    return np.exp(-2 * ratios)
+    return np.exp(-_EDGE_DECAY * ratios)
 
 
 def neighbor_graph(X: Array, n_neighbors: int = 10) -> NeighborGraph:

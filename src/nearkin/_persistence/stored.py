@@ -58,8 +58,11 @@ class StoredClass:
 
     def rebuild(self, fields: Fields, version: int) -> Any:
         """Return an instance with a file's `fields`, running none of its own code."""
-        for migrate in self.migrations[version - 1 :]:
-            fields = migrate(fields)
+        try:
+            for migrate in self.migrations[version - 1 :]:
+                fields = migrate(fields)
+        except KeyError as error:
+            raise ValueError(f"its {self.tag} lacks {error.args[0]}") from error
         if missing := self.missing(fields):
             raise ValueError(f"its {self.tag} lacks {', '.join(missing)}")
         cls = self.cls
