@@ -16,7 +16,7 @@ import pytest
 from click.testing import CliRunner
 
 from nearkin._cli import main
-from nearkin.tables import _limits
+from nearkin._tables import limits
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -65,4 +65,4 @@ def test_the_manual_names_every_option_and_limit():
     flags = {f for c in main.commands.values() for p in c.params for f in p.opts}
     assert [f for f in flags if f.startswith("--") and f"`{f}" not in manual] == []
     for name in ("MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS", "MAX_BYTES"):
-        assert f"| {getattr(_limits, name):,} |" in manual
+        assert f"| {getattr(limits, name):,} |" in manual

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from nearkin._estimators.local.pullms import PULLMS
     from nearkin._estimators.neighbors import NeighborIndex
     from nearkin._fewlabel.classifier import FewLabelClassifier
+    from nearkin._labelling.job import Labelling
     from nearkin._persistence import load, save
 
 __version__ = "0.1.0"
@@ -37,6 +38,7 @@ __all__ = [
     "PULLMS",
     "Explanation",
     "FewLabelClassifier",
+    "Labelling",
     "MultiMetricLMNN",
     "NeighborIndex",
     "explain",
@@ -50,6 +52,7 @@ __all__ = [
 _HOMES = {
     **_ESTIMATORS,
     "Explanation": "nearkin._advice.explanation",
+    "Labelling": "nearkin._labelling.job",
     "NeighborIndex": "nearkin._estimators.neighbors",
     "explain": "nearkin._advice.explanation",
     "load": "nearkin._persistence",

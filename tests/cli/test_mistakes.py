@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nearkin._cli import outputs, session
+from nearkin._cli import session
 from tests.persistence.fixtures import FOLDER
 from tests.tables.samples import HEADER, birds, changed, read_csv, write_csv
 
@@ -109,7 +109,7 @@ def test_an_interrupted_run_leaves_no_partial_output(
         stop()
 
     Path("out.csv").write_text("earlier")
-    monkeypatch.setattr(outputs, "write_table", write_half)
+    monkeypatch.setattr("nearkin._labelling.output.write_table", write_half)
     # A test runner in the background starts with Ctrl-C ignored.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:

@@ -46,6 +46,6 @@ def plants():
 def nearkin(tmp_path, monkeypatch, plants):
     """A shell beside plants.parquet, which a cluster reads in several pieces."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("nearkin._cli.cluster.pieces.PIECE_BYTES", 12_000)
+    monkeypatch.setattr("nearkin._cluster.pieces.PIECE_BYTES", 12_000)
     plants.write_parquet("plants.parquet", row_group_size=250)
     return Shell()

@@ -9,17 +9,20 @@ from pathlib import Path
 import dask
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from polars.testing import assert_frame_equal
+from sklearn.datasets import load_wine
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
+import nearkin as library
 from nearkin import PULLMS, load
 from nearkin import dask as nearkin_dask
-from nearkin._cli.cluster import tasks
-from nearkin._cli.cluster.pieces import cut
+from nearkin._cluster import tasks
+from nearkin._cluster.pieces import cut
 from nearkin.tables import TableEncoder
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -109,6 +112,40 @@ def test_label_writes_what_it_writes_in_memory(on, nearkin, method):
         assert summary[name] == expected[name]
     for entry, wanted in zip(summary["classes"], expected["classes"], strict=True):
         assert entry == pytest.approx(wanted, abs=2e-4)
+
+
+@pytest.mark.parametrize("method", ["FewLabelClassifier", "PULLMS"])
+def test_every_front_end_agrees_on_a_table_with_blank_rows(on, nearkin, method):
+    X, truth = load_wine(return_X_y=True, as_frame=True)
+    X.iloc[5, 1:], X.iloc[70, :], X.iloc[150, :3] = np.nan, np.nan, np.nan
+    y = pd.Series(np.array([*"abc"])[truth], name="kind").where(X.index % 9 == 0)
+    frame = X.assign(kind=y)
+    frame.to_parquet("wine.parquet", index=False)
+    added = ["predicted_kind", "confidence", "unfamiliar"]
+
+    def pipeline():
+        return make_pipeline(TableEncoder(), getattr(library, method)())
+
+    line = f"label wine.parquet -t kind -m {method} --details"
+    nearkin.run(f"{line} -o one.parquet")
+    nearkin.run(f"{line} -o many.parquet {on}")
+    table = dd.from_pandas(frame, npartitions=3)
+    model = nearkin_dask.fit(pipeline(), table, "kind")
+    lazy = nearkin_dask.label(model, table, "kind", details=True)
+    job = library.Labelling(frame, "kind", model=pipeline()[-1])
+    expected = pl.read_parquet("one.parquet")[added]
+    for result in (
+        pl.read_parquet("many.parquet"),
+        pl.from_pandas(lazy.compute()),
+        job.output(details=True).frame,
+    ):
+        assert_frame_equal(result[added], expected, abs_tol=1e-4)
+    assert expected[[5, 70], 1:].rows() == [(0.3333, True)] * 2
+
+    plain, predicted = pipeline().fit(X, y), y.isna().to_numpy()
+    assert_array_equal(plain[-1].transduction_, expected["predicted_kind"])
+    confidence = plain.predict_proba(X).max(axis=1)[predicted]
+    assert_allclose(confidence, expected["confidence"].filter(predicted), atol=1e-4)
 
 
 def test_fit_and_predict_on_a_folder(on, nearkin, plants):
@@ -206,12 +243,12 @@ def test_without_dask_the_extra_is_named(nearkin, monkeypatch):
 def test_a_worker_killed_while_writing_changes_nothing(on, nearkin, monkeypatch):
     victim, label = Path("victim").resolve(), tasks.label
 
-    def label_or_die(piece, job, path, fitted):
+    def label_or_die(piece, model, path, *others):
         if path.name == "part-00000002.parquet" and not victim.exists():
             victim.write_text(str(os.getpid()))
             path.with_name(".nearkin-half-written.tmp").write_bytes(b"PAR1")
             os.kill(os.getpid(), 9)
-        return label(piece, job, path, fitted)
+        return label(piece, model, path, *others)
 
     monkeypatch.setattr(tasks, "label", label_or_die)
     nearkin.run(f"label plants.parquet {SAMPLED} -o o.parquet {on}")

@@ -5,11 +5,11 @@ from scipy import stats
 from sklearn.base import BaseEstimator
 from sklearn.metrics import f1_score, roc_auc_score
 
+from nearkin._advice.evaluation import cross_validate
+from nearkin._advice.intervals import error_difference, error_rate, macro_auc, macro_f1
 from nearkin._geometry.quadratic import LinearMetric
 from nearkin._geometry.space import Space
-from nearkin._report.evaluation import cross_validate
 from nearkin._report.importance import column_shares
-from nearkin._report.intervals import error_difference, error_rate, macro_auc, macro_f1
 
 
 def test_values_are_those_of_scikit_learn():

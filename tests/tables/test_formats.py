@@ -10,7 +10,8 @@ import xlsxwriter
 from numpy.testing import assert_array_equal
 from sklearn.datasets import dump_svmlight_file
 
-from nearkin.tables import TableEncoder, _limits, read_table
+from nearkin._tables import limits
+from nearkin.tables import TableEncoder, read_table
 from tests.tables.samples import HEADER, birds, write_csv
 
 
@@ -216,7 +217,7 @@ def test_every_format_observes_every_limit(
         "npz": lambda: np.savez_compressed(path, X=X),
     }[kind]()
     assert read_table(path).cells.shape == X.shape
-    monkeypatch.setattr(_limits, limit, value)
+    monkeypatch.setattr(limits, limit, value)
     with pytest.raises(ValueError, match=message):
         read_table(path)
 

@@ -140,6 +140,19 @@ def test_windows_encodings_are_recognised_and_reported(read, encoding, word):
     assert "`encoding`" in table.notes[0]
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+@pytest.mark.parametrize("name", ["bill (µm)", "temp °C", "µ", "m²", "Länge", "±"])
+def test_a_lone_sign_is_read_right(read, name, encoding):
+    table = read(CLEAN.replace("bill", name).encode(encoding))
+    assert table.cells.columns[2] == name
+    assert len(table.notes) == (encoding != "utf-8")
+
+
+@pytest.mark.parametrize("word", ["😀🎉 ™®©", "∑∫≈≠ ≤≥", "αβγ-Дж-北京-서울", "Ã©Â£"])
+def test_utf_8_stays_utf_8_however_odd_it_looks(read, word):
+    assert set(read(CLEAN.replace("north", word)).cells["site"]) == {word, "south"}
+
+
 def test_a_given_encoding_is_used_or_refused_with_the_line(read):
     content = CLEAN.replace("thrush", "drożdż").encode("cp1250")
     assert read(content, encoding="cp1250").cells["species"][2] == "drożdż"

@@ -34,11 +34,8 @@ class Command(click.Command):
         from nearkin._cli.session import open_session
 
         with open_session(as_json=ctx.params["as_json"]) as session:
-            args = SimpleNamespace(**ctx.params)
-            if ctx.params.get("scheduler") is not None:
-                import_module("nearkin._cli.cluster").run(self.name, args, session)
-            else:
-                import_module(f"nearkin._cli.{self.name}").run(args, session)
+            command = import_module(f"nearkin._cli.{self.name}")
+            command.run(SimpleNamespace(**ctx.params), session)
 
 
 @click.group(

@@ -9,11 +9,12 @@ from sklearn import datasets
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 
+from nearkin._advice.evaluation import BASELINE, baseline
 from nearkin._cli import models, outputs
 from nearkin._cli.session import Session
 from nearkin._core.errors import InputError
 from nearkin._core.wording import count
-from nearkin._report.evaluation import BASELINE, baseline
+from nearkin._labelling.output import write_frame
 from nearkin.model_selection import hide_labels
 
 
@@ -35,22 +36,21 @@ def run(args: SimpleNamespace, session: Session) -> None:
     peers = {"Euclidean 1-NN": KNeighborsClassifier(1), BASELINE: baseline()}
     method, standardized = type(model).__name__, scale(X)
     errors: dict[str, list[float]] = {name: [] for name in (method, *peers)}
-    with session.progress(f"Fitting {method}") as advance:
-        for done, y in enumerate(draws, 1):
-            hidden = np.array([label is None for label in y])
-            predicted = {method: model.fit(X, y).transduction_[hidden]}
-            for name, peer in peers.items():
-                peer.fit(standardized[~hidden], truth[~hidden])
-                predicted[name] = peer.predict(standardized[hidden])
-            for name, labels in predicted.items():
-                errors[name].append(float(np.mean(labels != truth[hidden])))
-            advance(done, len(draws))
+    for done, y in enumerate(draws):
+        session.progress(f"Fitting {method}", done, len(draws))
+        hidden = np.array([label is None for label in y])
+        predicted = {method: model.fit(X, y).transduction_[hidden]}
+        for name, peer in peers.items():
+            peer.fit(standardized[~hidden], truth[~hidden])
+            predicted[name] = peer.predict(standardized[hidden])
+        for name, labels in predicted.items():
+            errors[name].append(float(np.mean(labels != truth[hidden])))
     if args.save:
         frame = pl.DataFrame(
             X, schema=list(map(str, bunch.feature_names)), orient="row"
         )
         labels = pl.Series("class", draws[0].tolist(), pl.String)
-        outputs.write(frame.with_columns(labels), args.save, None, session)
+        write_frame(frame.with_columns(labels), args.save)
 
     n_hidden = int(hidden.sum())
     session.say(

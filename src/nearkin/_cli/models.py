@@ -1,4 +1,4 @@
-"""Build, fit and load the estimator that a command asks for."""
+"""Build or load the estimator that a command asks for."""
 
 import ast
 import json
@@ -7,13 +7,14 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from nearkin._cli.inputs import Dataset
+from sklearn.pipeline import Pipeline, make_pipeline
+
 from nearkin._cli.options import DEFAULT_METHOD
-from nearkin._cli.session import Session
 from nearkin._core.errors import InputError
 from nearkin._core.wording import listed, quoted
 from nearkin._estimators.registry import ESTIMATORS
-from nearkin.tables import TableEncoder
+from nearkin._labelling.saved import encoder_and_classifier
+from nearkin._persistence import load
 
 #: The command line sets these itself.
 _RESERVED = ("callback", "unlabeled", "random_state")
@@ -52,39 +53,6 @@ def build(method: str | None, args: SimpleNamespace) -> Any:
     return model
 
 
-def train(model: Any, data: Dataset, session: Session) -> Any:
-    """Fit `model` with a progress bar."""
-    session.flush()
-    with session.progress(f"Fitting {type(model).__name__}") as advance:
-        model.set_params(callback=lambda step: advance(step.iteration, step.max_iter))
-        model.fit(data.X, data.y)
-    return model.set_params(callback=None)
-
-
-def load_model(path: Path) -> tuple[TableEncoder, Any]:
-    """Return a model file's table preparation and its estimator."""
-    from nearkin._persistence import load
-
-    model = load(path)
-    steps = [step for _, step in getattr(model, "steps", [("model", model)])]
-    if hasattr(steps[-1], "predict_proba"):
-        if len(steps) == 1:
-            return _numeric_encoder(steps[0]), steps[0]
-        if len(steps) == 2 and isinstance(steps[0], TableEncoder):
-            vars(steps[1]).pop("feature_names_in_", None)
-            return steps[0], steps[1]
-    raise InputError(
-        f"{path.name} holds neither a classifier nor a TableEncoder followed by one. "
-        "Use it from Python."
-    )
-
-
-def _numeric_encoder(model: Any) -> TableEncoder:
-    """Return the preparation for an estimator that was saved without one."""
-    names = vars(model).pop("feature_names_in_", None)
-    if names is None:
-        raise InputError(
-            "The model was fitted on an array, so its columns have no names to find "
-            "in a table. Fit it on a data frame, or in a pipeline after TableEncoder."
-        )
-    return TableEncoder._of_numbers(list(names))
+def saved(path: Path) -> Pipeline:
+    """Return a model file's encoder and classifier."""
+    return make_pipeline(*encoder_and_classifier(load(path)))

@@ -8,10 +8,13 @@ from typing import Any
 import click
 
 from nearkin._estimators.registry import ESTIMATORS
+from nearkin._tables.kinds import KINDS
 
 Decorator = Callable[[Any], Any]
 
 DEFAULT_METHOD = "FewLabelClassifier"
+#: The options that `read_table` takes, besides the format.
+LAYOUT = ("sheet", "encoding", "separator", "header_row", "data_rows", "pad_rows")
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
@@ -194,8 +197,8 @@ preparing = _together(
         "--match-case", is_flag=True, help="Tell Aa from AA in labels and categories."
     ),
     _columns("--ignore", "Leave this column out. Repeat, as for those below."),
-    _columns("--numeric", "Read this column as numbers."),
-    _columns("--categorical", "Read this column as categories."),
-    _columns("--dates", "Read this column as dates."),
-    _columns("--text", "Read this column as free text."),
+    *(
+        _columns(f"--{kind.option}", f"Read this column as {kind.noun}.")
+        for kind in KINDS.values()
+    ),
 )

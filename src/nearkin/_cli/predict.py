@@ -2,19 +2,20 @@
 
 from types import SimpleNamespace
 
-from nearkin._cli import inputs, models, outputs, predictions
+from nearkin._cli import inputs, models, outputs, summary
 from nearkin._cli.session import Session
 
 
 def run(args: SimpleNamespace, session: Session) -> None:
     """Write the table with a saved model's predictions."""
-    outputs.check_paths(args)
-    encoder, model = models.load_model(args.model)
-    data = inputs.apply(encoder, inputs.read(args.table, args, session), args, session)
-    session.flush()
-    result = predictions.of_new_rows(model, data, session)
-    predictions.write(result, data, args, session)
-    summary = predictions.summarize(result, data, session)
-    session.finish(
-        {"method": type(model).__name__, **summary, **outputs.announce(args, session)}
-    )
+    outputs.check_labelled_table(args)
+    with inputs.on_cluster(args, session) as large:
+        if large is None:
+            job = inputs.saved_job(args, session)
+            outputs.write(job.output(details=args.details), args, session)
+            result = job.summary()
+        else:
+            model = models.saved(args.model)
+            result, warnings = large.label(model, args.output, details=args.details)
+            session.warn_of(warnings)
+    summary.finish(result, args, session)

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
@@ -18,11 +18,11 @@ from rich.table import Table
 from rich.text import Text
 
 from nearkin._core.errors import InputError
+from nearkin._core.wording import with_flags
 
 #: Without a terminal, long work prints a line this often.
 QUIET_SECONDS = 10.0
 
-_OPTION = re.compile(r"`([a-z_]+)`")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -30,11 +30,6 @@ class UserError(click.ClickException):
     """Something that the user can put right."""
 
     exit_code = 2
-
-
-def with_flags(message: str) -> str:
-    """Show the library's option names as the flags that they are here."""
-    return _OPTION.sub(lambda match: "--" + match[1].replace("_", "-"), message)
 
 
 def _printable(value: object) -> str:
@@ -54,6 +49,8 @@ class Session:
         self._err = Console(markup=False, highlight=False, emoji=False, stderr=True)
         # Held back until the input has proved usable, so that an error stands alone.
         self._pending: list[tuple[Console, str, str]] = []
+        self._bar: Progress | None = None
+        self._last_line = time.monotonic()
 
     def note(self, heading: str, notes: Iterable[str]) -> None:
         """Say what was read and what was guessed."""
@@ -70,8 +67,14 @@ class Session:
             self.warnings.append(text)
             self._pending.append((self._err, f"Warning: {text}", "yellow"))
 
+    def warn_of(self, messages: Iterable[str]) -> None:
+        """Record each of these warnings."""
+        for message in messages:
+            self.warn(message)
+
     def flush(self) -> None:
         """Print the notes and warnings so far."""
+        self.hide_bar()
         for console, text, style in self._pending:
             console.print(Text(_printable(text), style), soft_wrap=True)
         self._pending.clear()
@@ -107,34 +110,34 @@ class Session:
             result = {**result, "notes": self.notes, "warnings": self.warnings}
             click.echo(json.dumps(result, indent=2, default=str, allow_nan=False))
 
-    @contextmanager
-    def progress(self, task: str) -> Iterator[Callable[[int, int], None]]:
-        """Show a bar, and yield a function of the steps done and their total."""
-        bar = Progress(
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            TimeElapsedColumn(),
-            console=self._err,
-            transient=True,
-            disable=not self._err.is_terminal,
-        )
-        handle = bar.add_task(_printable(task), total=None)
-        last = time.monotonic()
+    def progress(self, task: str, done: int, total: int) -> None:
+        """Show how far a task is; a `total` of 0 is unknown."""
+        if total and self._pending:  # Work is under way, so the input was usable.
+            self.flush()
+        task = _printable(task)
+        if not self._err.is_terminal:
+            if done and time.monotonic() - self._last_line >= QUIET_SECONDS:
+                self._last_line = time.monotonic()
+                self._err.print(f"{task}: step {done:,} of at most {total:,}")
+            return
+        if self._bar is None or self._bar.tasks[0].description != task:
+            self.hide_bar()
+            self._bar = Progress(
+                TextColumn("{task.description}", markup=False),
+                BarColumn(),
+                TimeElapsedColumn(),
+                console=self._err,
+                transient=True,
+            )
+            self._bar.add_task(task, total=None)
+            self._bar.start()
+        self._bar.update(self._bar.task_ids[0], completed=done, total=total or None)
 
-        def advance(done: int, total: int) -> None:
-            nonlocal last
-            bar.update(handle, completed=done, total=total)
-            if bar.disable and time.monotonic() - last >= QUIET_SECONDS:
-                last = time.monotonic()
-                self._err.print(
-                    _printable(f"{task}: step {done:,} of at most {total:,}")
-                )
-
-        if bar.disable:
-            yield advance
-        else:
-            with bar:
-                yield advance
+    def hide_bar(self) -> None:
+        """Take the progress bar off the terminal."""
+        if self._bar is not None:
+            self._bar.stop()
+            self._bar = None
 
 
 def _terminate(number: int, _: Any) -> NoReturn:
@@ -185,5 +188,8 @@ def open_session(*, as_json: bool) -> Iterator[Session]:
                 "others."
             ) from error
         except KeyboardInterrupt:
+            session.hide_bar()
             click.echo("Interrupted.", err=True)
             raise SystemExit(130) from None
+        finally:
+            session.hide_bar()

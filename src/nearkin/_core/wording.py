@@ -4,6 +4,7 @@ A message names an option in backquotes, as in "set `decimal`". The command line
 shows such a name as its flag.
 """
 
+import re
 import textwrap
 from collections.abc import Iterable
 
@@ -25,6 +26,11 @@ def listed(items: Iterable[object], most: int = 6, *, quote: bool = True) -> str
     values = list(items)
     shown = ", ".join(map(quoted if quote else str, values[:most]))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def with_flags(message: str) -> str:
+    """Show the options that `message` names as the command line's flags."""
+    return re.sub(r"`([a-z_]+)`", lambda m: "--" + m[1].replace("_", "-"), message)
 
 
 def first_line(error: BaseException) -> str:

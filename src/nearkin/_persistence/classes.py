@@ -60,15 +60,19 @@ STORED_CLASSES = (
         "target_name_ _columns _means _usual_decimal _usual_measured",
     ),
     StoredClass(
-        "NumberColumn", "nearkin.tables._columns:NumberColumn", "name quantiles unit"
+        "NumberColumn",
+        "nearkin._tables.columns.number:NumberColumn",
+        "name quantiles unit",
     ),
-    StoredClass("DateColumn", "nearkin.tables._columns:DateColumn", "name order"),
+    StoredClass("DateColumn", "nearkin._tables.columns.date:DateColumn", "name order"),
     StoredClass(
-        "CategoryColumn", "nearkin.tables._columns:CategoryColumn", "name keys shown"
+        "CategoryColumn",
+        "nearkin._tables.columns.category:CategoryColumn",
+        "name keys shown",
     ),
     StoredClass(
         "TextColumn",
-        "nearkin.tables._columns:TextColumn",
+        "nearkin._tables.columns.text:TextColumn",
         "name words weights components",
     ),
     # Metrics

@@ -1,1 +1,1 @@
-"""How good a fit is: cross-validated scores, and the HTML report."""
+"""The HTML report of a labelling job."""

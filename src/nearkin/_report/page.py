@@ -1,21 +1,20 @@
 """Fill in the report's template."""
 
-from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from nearkin._advice.predictions import UNCERTAIN
+from nearkin._core.wording import with_flags
 from nearkin._report import sections
-from nearkin._report.evaluation import Evaluation, TooFewLabelsError, cross_validate
-from nearkin._report.run import UNCERTAIN, Run
+from nearkin._report.run import Run
 
 #: Okabe and Ito's colours, then Paul Tol's; both stay apart for colour-blind readers.
 _PALETTE = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"),
     *("#332288", "#999933", "#882255", "#777777"),
 )
-_STEPS = 14
 
 
 def _color(code: int) -> str:
@@ -36,34 +35,18 @@ def _environment() -> Environment:
     return environment
 
 
-def render(
-    run: Run,
-    notes: Sequence[str],
-    warnings: Sequence[str],
-    advance: Callable[[int, int], None] = lambda done, total: None,
-) -> str:
+def render(run: Run) -> str:
     """Return one HTML page that needs no other file and runs no script."""
-    evaluation: Evaluation | None = None
-    obstacle, suspects, support = "", np.empty(0, np.intp), np.empty(0)
-    try:
-        evaluation = cross_validate(
-            [run.model],
-            run.X,
-            run.y,
-            seed=run.seed,
-            advance=lambda done, _: advance(done, _STEPS),
-        )
-    except TooFewLabelsError as error:
-        obstacle = str(error)
-    else:
+    result, evaluation = run.result, run.evaluation
+    suspects, support = np.empty(0, np.intp), np.empty(0)
+    if evaluation is not None:
         suspects, support = evaluation.suspects()
-        measured = ~run.blank[suspects]
+        measured = ~run.encoded.blank[suspects]
         suspects, support = suspects[measured], support[measured]
 
     bars = sections.regions(run)
     columns = sections.shown_columns(run, bars)
     uncertain, shown = sections.least_certain(run), slice(sections.MAX_CASES)
-    advance(_STEPS - 3, _STEPS)
     rows, places = sections.points(run, np.concatenate([uncertain, suspects[shown]]))
     n_classes = len(run.model.classes_)
     return (
@@ -71,27 +54,30 @@ def render(
         .get_template("page.html")
         .render(
             run=run,
+            codes=result.codes,
+            given=result.given,
+            confidence=result.confidence,
             method=type(run.model).__name__,
             version=version("nearkin"),
             classes=[str(label) for label in run.model.classes_],
-            n_given=np.bincount(run.codes[run.given], minlength=n_classes),
-            n_predicted=np.bincount(run.codes[~run.given], minlength=n_classes),
+            n_given=np.bincount(result.codes[result.given], minlength=n_classes),
+            n_predicted=np.bincount(result.codes[~result.given], minlength=n_classes),
             evaluation=evaluation,
-            obstacle=obstacle,
+            obstacle=run.obstacle,
             uncertain_below=UNCERTAIN,
             points=list(zip(rows, places, strict=True)),
-            captions=sections.captions(run.codes[rows], places)
+            captions=sections.captions(result.codes[rows], places)
             if n_classes <= 20
             else {},
             regions=bars,
             columns=columns,
             uncertain=sections.cases(
-                run, uncertain, run.confidence[uncertain], columns
+                run, uncertain, result.confidence[uncertain], columns
             ),
             suspects=sections.cases(run, suspects[shown], support[shown], columns),
             suspect_rows=run.table.row_numbers[suspects].tolist(),
-            unfamiliar_rows=run.table.row_numbers[run.unfamiliar].tolist(),
-            notes=notes,
-            warnings=warnings,
+            unfamiliar_rows=run.table.row_numbers[result.unfamiliar].tolist(),
+            notes=[with_flags(note) for note in run.notes],
+            warnings=[with_flags(warning) for warning in run.warnings],
         )
     )

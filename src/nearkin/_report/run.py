@@ -3,29 +3,30 @@
 from dataclasses import dataclass
 from typing import Any
 
-from nearkin._core.types import Array, Index, LabelArray, Mask
-from nearkin.tables import Table, TableEncoder
-
-#: Predictions below this confidence are counted as uncertain.
-UNCERTAIN = 0.7
+from nearkin._advice.evaluation import Evaluation
+from nearkin._advice.predictions import Predictions
+from nearkin._tables.encoded import Encoded
+from nearkin._tables.encoder import TableEncoder
+from nearkin._tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """A table, the model fitted on it, and the class of each row."""
+    """The results of a labelling job. The report shows them, and fits nothing."""
 
-    source: str
     table: Table
     encoder: TableEncoder
+    encoded: Encoded
     model: Any
-    X: Array
-    #: None for unlabelled rows.
-    y: LabelArray
-    #: Each row's position in the model's classes.
-    codes: Index
-    confidence: Array
-    given: Mask
-    unfamiliar: Mask
-    #: Rows with no measurement.
-    blank: Mask
+    result: Predictions
+    #: None if labels could not be held out; `obstacle` then says why.
+    evaluation: Evaluation | None
+    obstacle: str
+    notes: list[str]
+    warnings: list[str]
     seed: int
+
+    @property
+    def source(self) -> str:
+        """What to call the table."""
+        return "a data frame" if self.table.path is None else self.table.path.name

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from nearkin._core.types import Array, Index, Mask
 from nearkin._estimators.neighbors import NeighborIndex
 from nearkin._report.embedding import choose_points, embed
 from nearkin._report.importance import column_shares
 from nearkin._report.run import Run
-from nearkin.tables._cells import as_text, tidy, unnamed
+from nearkin._tables.cells import as_text, unnamed
 
 MAX_REGIONS, BARS_A_REGION = 12, 5
 MAX_CASES, NEIGHBORS_A_CASE, CELLS_A_ROW = 8, 3, 5
@@ -48,42 +49,31 @@ class Case:
 def cells_of(run: Run, column: str, rows: Any) -> list[str]:
     """Return some cells as they were typed."""
     if column not in run.table.cells.columns:  # It is one place of a vector.
-        place = run.encoder._sources().tolist().index(column)
-        return [f"{value:.4g}" for value in run.X[rows, place]]
+        place = run.encoded.sources.tolist().index(column)
+        return [f"{value:.4g}" for value in run.encoded.X[rows, place]]
     return (
         as_text(unnamed(run.table.cells[column]).gather(rows)).fill_null("").to_list()
     )
 
 
-def _usual(run: Run, column: str, values: Array, rows: Index) -> str:
-    """Return the cell of the median row, or a category's commonest value."""
-    kind = run.encoder.kinds_[column]
-    if kind == "category":
-        known = tidy(unnamed(run.table.cells[column]).gather(rows)).drop_nulls()
-        return str(known.mode().min() or "")
-    if kind == "text":
-        return ""
-    middle = rows[np.argsort(values[rows])[len(rows) // 2]]
-    return (
-        cells_of(run, column, [middle])[0] if kind == "date" else _round(values[middle])
-    )
-
-
-def _round(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+def _usual(run: Run, name: str, rows: Index) -> str:
+    """Return a value that stands for some rows' cells of one column."""
+    column = next(column for column in run.encoded.columns if column.name == name)
+    block = run.encoded.X[np.ix_(rows, run.encoded.sources == name)]
+    if name not in run.table.cells.columns:  # It is one place of a vector.
+        return column.usual(pl.Series(block[:, 0]), block)
+    return column.usual(unnamed(run.table.cells[name]).gather(rows), block)
 
 
 def regions(run: Run) -> dict[int, list[Bar]]:
     """Return the columns that matter most around each of the largest classes."""
     rng = np.random.default_rng(run.seed)
-    names, firsts, sources = np.unique(
-        run.encoder._sources(), return_index=True, return_inverse=True
-    )
-    measured = np.flatnonzero(~run.blank)
+    names, sources = np.unique(run.encoded.sources, return_inverse=True)
+    measured = np.flatnonzero(~run.encoded.blank)
     X, codes = (
-        (run.X[measured], run.codes[measured])
-        if run.blank.any()
-        else (run.X, run.codes)
+        (run.encoded.X[measured], run.result.codes[measured])
+        if run.encoded.blank.any()
+        else (run.encoded.X, run.result.codes)
     )
     found = {}
     for code in np.sort(np.argsort(-np.bincount(codes), kind="stable")[:MAX_REGIONS]):
@@ -93,10 +83,7 @@ def regions(run: Run) -> dict[int, list[Bar]]:
             Bar(
                 names[i],
                 float(shares[i]),
-                *(
-                    _usual(run, names[i], run.X[:, firsts[i]], measured[m])
-                    for m in (members, ~members)
-                ),
+                *(_usual(run, names[i], measured[m]) for m in (members, ~members)),
             )
             for i in np.argsort(-shares)[:BARS_A_REGION]
             if shares[i] >= 0.005
@@ -106,7 +93,7 @@ def regions(run: Run) -> dict[int, list[Bar]]:
 
 def shown_columns(run: Run, bars: dict[int, list[Bar]]) -> list[str]:
     """Return an identifier, if the table has one, and the columns that matter most."""
-    totals = dict.fromkeys(run.encoder._sources(), 0.0)
+    totals = dict.fromkeys(run.encoded.sources, 0.0)
     for region in bars.values():
         for bar in region:
             totals[bar.column] += bar.share
@@ -120,8 +107,8 @@ def shown_columns(run: Run, bars: dict[int, list[Bar]]) -> list[str]:
 
 def least_certain(run: Run) -> Index:
     """Return the predicted rows with the least confidence, apart from empty ones."""
-    rows = np.flatnonzero(~run.given & ~run.blank)
-    return rows[np.argsort(run.confidence[rows], kind="stable")[:MAX_CASES]]
+    rows = np.flatnonzero(~run.result.given & ~run.encoded.blank)
+    return rows[np.argsort(run.result.confidence[rows], kind="stable")[:MAX_CASES]]
 
 
 def cases(run: Run, rows: Index, confidence: Array, columns: list[str]) -> list[Case]:
@@ -132,13 +119,13 @@ def cases(run: Run, rows: Index, confidence: Array, columns: list[str]) -> list[
     def line(row: int, distance: float | None = None) -> Line:
         cells = [cells_of(run, column, [row])[0] for column in columns]
         return Line(
-            int(run.table.row_numbers[row]), int(run.codes[row]), cells, distance
+            int(run.table.row_numbers[row]), int(run.result.codes[row]), cells, distance
         )
 
-    labeled = np.flatnonzero(run.given)
-    index = NeighborIndex(run.model.metric_).fit(run.X[labeled])
+    labeled = np.flatnonzero(run.result.given)
+    index = NeighborIndex(run.model.metric_).fit(run.encoded.X[labeled])
     count = min(NEIGHBORS_A_CASE + 1, len(labeled))
-    distances, found = index.kneighbors(run.X[rows], n_neighbors=count)
+    distances, found = index.kneighbors(run.encoded.X[rows], n_neighbors=count)
     result = []
     for row, sure, near, far in zip(
         rows, confidence, labeled[found], distances, strict=True
@@ -150,9 +137,11 @@ def cases(run: Run, rows: Index, confidence: Array, columns: list[str]) -> list[
 
 def points(run: Run, wanted: Index) -> tuple[Index, Array]:
     """Return the rows on the map and their places, with labelled rows last."""
-    rows = choose_points(run.codes, run.given, wanted, np.random.default_rng(run.seed))
-    rows = rows[np.argsort(run.given[rows], kind="stable")]
-    return rows, embed(run.model.metric_, run.X[rows], run.seed)
+    rows = choose_points(
+        run.result.codes, run.result.given, wanted, np.random.default_rng(run.seed)
+    )
+    rows = rows[np.argsort(run.result.given[rows], kind="stable")]
+    return rows, embed(run.model.metric_, run.encoded.X[rows], run.seed)
 
 
 def captions(codes: Index, places: Array) -> dict[int, Array]:

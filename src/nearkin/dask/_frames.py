@@ -5,29 +5,26 @@ from typing import Any, TypeVar
 import numpy as np
 from dask.base import compute
 from dask.delayed import delayed
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin._core.errors import InputError
-from nearkin._core.labels import UNLABELED, labeled_mask, marks_class, plain_labels
-from nearkin._core.linalg import row_blocks
-from nearkin._core.types import Array, Data, Index
-from nearkin._core.validation import check_count, validate_rows
-from nearkin._core.wording import listed
-from nearkin.dask._nearest import Nearest, merged, search_piece
-from nearkin.dask._sample import (
+from nearkin._advice.predictions import predict_rows, with_given
+from nearkin._cluster.nearest import Nearest, merged, search_piece
+from nearkin._cluster.sample import (
     Choice,
     choose,
     chosen_rows,
     count_values,
     unlabeled_limit,
 )
+from nearkin._core.errors import InputError
+from nearkin._core.labels import UNLABELED, labeled_mask, marks_class, plain_labels
+from nearkin._core.pipelines import last_step, prepared
+from nearkin._core.types import Array, Data, Index
+from nearkin._core.validation import check_count, validate_rows
+from nearkin._core.wording import listed
+from nearkin._labelling.output import prediction_columns
 
 Model = TypeVar("Model")
-
-
-def _classifier(model: Any) -> Any:
-    return model[-1] if isinstance(model, Pipeline) else model
 
 
 def _check_table(table: Any, wanted: list[str]) -> None:
@@ -83,7 +80,7 @@ def fit(model: Model, table: Any, target: str) -> Model:
     import pandas as pd
 
     _check_table(table, [target])
-    classifier = _classifier(model)
+    classifier = last_step(model)
     marker = getattr(classifier, "unlabeled", UNLABELED)
     pieces = table.to_delayed()
     choices, _ = choose(
@@ -102,45 +99,44 @@ def fit(model: Model, table: Any, target: str) -> Model:
     return fitted.fit(sample.drop(columns=target), sample[target])
 
 
-def _predictions(model: Any, X: Data) -> tuple[Any, Array]:
-    """Return each row's class and its probability."""
-    probabilities = model.predict_proba(X)
-    confidence = probabilities.max(axis=1)
-    labels = model.classes_[probabilities.argmax(axis=1)]
-    if (tied := (probabilities == confidence[:, None]).sum(axis=1) > 1).any():
-        labels[tied] = model.predict(X[tied])
-    return labels, confidence
+def _given_labels(model: Any, cells: Any) -> tuple[Index, Index]:
+    """Return the rows of `cells` that have a label, and its position in the classes."""
+    classes, marker = model.classes_, getattr(last_step(model), "unlabeled", UNLABELED)
+    marker = None if marks_class(marker, classes) else marker
+    given = labeled_mask(cells, marker, strict=True)
+    known = plain_labels(cells[given].to_numpy(dtype=object))
+    if strangers := set(known.tolist()).difference(classes.tolist()):
+        raise InputError(
+            f"Column {cells.name!r} has labels that the model was not fitted on: "
+            f"{listed(sorted(strangers))}. Fit again, or leave out target."
+        )
+    return np.flatnonzero(given), np.searchsorted(classes, known)
 
 
 def _label_piece(
-    frame: Any, model: Any, features: list[str] | None, target: str | None, name: str
+    frame: Any,
+    model: Any,
+    features: list[str] | None,
+    target: str | None,
+    details: bool,
 ) -> Any:
-    classes = model.classes_
-    labels, confidence = np.empty(len(frame), classes.dtype), np.ones(len(frame))
     X = _inputs(frame if target is None else frame.drop(columns=target), features)
-    given = np.zeros(len(frame), bool)
+    result = predict_rows(model, X)
     if target is not None and len(frame):
-        marker = getattr(_classifier(model), "unlabeled", UNLABELED)
-        marker = None if marks_class(marker, classes) else marker
-        given = labeled_mask(frame[target], marker, strict=True)
-        known = plain_labels(frame[target][given].to_numpy(dtype=object))
-        if strangers := set(known.tolist()).difference(classes.tolist()):
-            raise InputError(
-                f"Column {target!r} has labels that the model was not fitted on: "
-                f"{listed(sorted(strangers))}. Fit again, or leave out target."
-            )
-        labels[given] = known
-    unknown = np.flatnonzero(~given)
-    for part in row_blocks(len(unknown), X.shape[1] + len(classes)):
-        rows = unknown[part]
-        batch = X[rows] if features is None else X.iloc[rows]
-        labels[rows], confidence[rows] = _predictions(model, batch)
-    added = frame.assign(**{name: labels, "confidence": confidence})
+        result = with_given(result, *_given_labels(model, frame[target]))
+    first, *others = prediction_columns(result, target, details=details)
+    added = {first.name: result.labels} | {c.name: c.to_numpy() for c in others}
+    if taken := [name for name in added if name in frame.columns]:
+        raise InputError(f"The table has {listed(taken)} already; drop or rename it.")
+    frame = frame.assign(**added)
     # Without rows, pandas could not tell that the classes are text.
-    return added.astype({name: "string"}) if isinstance(classes[0], str) else added
+    is_text = isinstance(result.classes[0], str)
+    return frame.astype({first.name: "string"}) if is_text else frame
 
 
-def label(model: Any, table: Any, target: str | None = None) -> Any:
+def label(
+    model: Any, table: Any, target: str | None = None, *, details: bool = False
+) -> Any:
     """Add a predicted class and its confidence to each row, lazily.
 
     Parameters
@@ -152,6 +148,8 @@ def label(model: Any, table: Any, target: str | None = None) -> Any:
         model fitted on an array, all columns but `target` are used, in order.
     target : str, default=None
         A column of labels. Those given come back as given, with confidence 1.
+    details : bool, default=False
+        Whether to add ``unfamiliar`` and each class's probability too.
 
     Returns
     -------
@@ -160,28 +158,25 @@ def label(model: Any, table: Any, target: str | None = None) -> Any:
         without a target, and ``confidence``.
     """
     features = _features(model, table, target)
-    name = f"predicted_{'label' if target is None else target}"
-    if taken := [column for column in (name, "confidence") if column in table.columns]:
-        raise InputError(f"The table has {listed(taken)} already; drop or rename it.")
     from dask.dataframe.dispatch import make_meta
 
-    meta = _label_piece(make_meta(table), model, features, target, name)
+    meta = _label_piece(make_meta(table), model, features, target, details)
     shared = delayed(model, traverse=False)
-    return table.map_partitions(_label_piece, shared, features, target, name, meta=meta)
+    return table.map_partitions(
+        _label_piece, shared, features, target, details, meta=meta
+    )
 
 
 def _numbers(model: Any, X: Data) -> Array:
     """Return the rows that the classifier's metric measures."""
-    if isinstance(model, Pipeline) and len(model) > 1:
-        X = model[:-1].transform(X)
-    return validate_rows(_classifier(model), X)
+    return validate_rows(last_step(model), prepared(model, X))
 
 
 def _search_piece(
     frame: Any, model: Any, features: list[str] | None, queries: Array, k: int
 ) -> Nearest:
     X = _numbers(model, _inputs(frame, features)) if len(frame) else queries[:0]
-    return search_piece(_classifier(model).metric_, X, queries, k)
+    return search_piece(last_step(model).metric_, X, queries, k)
 
 
 def kneighbors(
@@ -209,8 +204,8 @@ def kneighbors(
     """
     check_count("n_neighbors", n_neighbors)
     features = _features(model, table)
-    if not hasattr(_classifier(model), "metric_"):
-        raise TypeError(f"{type(_classifier(model)).__name__} has no metric_.")
+    if not hasattr(last_step(model), "metric_"):
+        raise TypeError(f"{type(last_step(model)).__name__} has no metric_.")
     shared = delayed(model, traverse=False)
     points = delayed(_numbers(model, queries))
     parts = [

@@ -1,0 +1,183 @@
+"""A Parquet table that only the workers read."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from dask.delayed import delayed
+
+from nearkin._cluster import tasks
+from nearkin._cluster.connection import Cluster
+from nearkin._cluster.folder import atomic_folder, part_name
+from nearkin._cluster.nearest import merged
+from nearkin._cluster.pieces import Piece, cut, joined
+from nearkin._cluster.sample import choose, unlabeled_limit
+from nearkin._core.errors import InputError
+from nearkin._core.types import Index
+from nearkin._core.wording import count
+from nearkin._labelling import neighbors
+from nearkin._labelling.job import Labelling
+from nearkin._labelling.output import Output
+from nearkin._labelling.summary import Summary, combined
+from nearkin._search.exact import without_own
+from nearkin._tables.labels import read_labels
+from nearkin._tables.limits import MAX_CELLS, MAX_ROWS
+from nearkin._tables.names import find_column
+from nearkin._tables.table import Table
+
+
+def _task(function: Any, *arguments: Any) -> Any:
+    """Return a delayed call whose plain arguments Dask does not look inside."""
+    return delayed(function)(*(delayed(a, traverse=False) for a in arguments))
+
+
+def _each_kind_once(pieces: list[Piece], messages: Sequence[list[str]]) -> list[str]:
+    """Return one of each kind of the pieces' warnings, with where it first arose."""
+    kinds = defaultdict(list)
+    for piece, own in zip(pieces, messages, strict=True):
+        for message in own:
+            # Warnings of a kind differ in their counts, and in examples after a colon.
+            kind = re.sub(r"(?<= )[0-9,]+ \w+", "", message.partition(": ")[0])
+            kinds[kind].append((piece, message))
+    warnings = []
+    for (piece, message), *others in kinds.values():
+        where = f"Rows {piece.offset + 1:,} to {piece.offset + piece.n_rows:,}"
+        if others:
+            where += f", and likewise {count(len(others), 'other part')}"
+        warnings.append(f"{where}: {message}" if len(pieces) > 1 else message)
+    return warnings
+
+
+class LargeTable:
+    """Samples, labels and searches a table on a cluster, each piece as a `Labelling`.
+
+    `conventions` are the keyword arguments of `Labelling.from_model` for its cells.
+    """
+
+    def __init__(self, path: Path, cluster: Cluster, **conventions: Any) -> None:
+        self.path, self.cluster, self.conventions = path, cluster, conventions
+        self.pieces, self.columns = cut(path)
+        self.n_rows = sum(piece.n_rows for piece in self.pieces)
+
+    def sample(
+        self,
+        target: str,
+        model: Any,
+        *,
+        unlabeled: Sequence[str] | None,
+        match_case: bool,
+    ) -> Table:
+        """Return the labelled rows, and the others that `model` would learn from."""
+        target = find_column(target, self.columns)
+
+        def are_labels(values: list[Any]) -> list[bool]:
+            cells = pl.Series(target, values, strict=False)
+            # The sample's labels are read again, and warn with their true counts.
+            labels, _ = read_labels(cells, unlabeled, match_case=match_case)
+            return labels.is_not_null().to_list()
+
+        counts = self.cluster.run(
+            "Finding the labels",
+            [_task(tasks.count_labels, piece, target) for piece in self.pieces],
+        )
+        choices, size = choose(counts, target, are_labels, unlabeled_limit(model))
+        if size > min(MAX_ROWS, MAX_CELLS // len(self.columns)):
+            raise InputError(
+                f"The labelled rows and the sample of the others come to {size:,} "
+                "rows, too many to fit on. Fit a model on part of the table, then use "
+                "'nearkin predict'."
+            )
+        parts = [
+            _task(tasks.sample, piece, target, choice)
+            for piece, choice in zip(self.pieces, choices, strict=True)
+            if choice.labels or len(choice.ranks)
+        ]
+        return joined(self.cluster.run("Gathering a sample", parts), self.path)
+
+    def rows(self, numbers: Index) -> Table:
+        """Return the rows with these sorted, distinct numbers."""
+        parts = [
+            _task(Piece.table, piece, own - 1 - piece.offset)
+            for piece in self.pieces
+            if len(own := numbers[piece.share(numbers)])
+        ]
+        return joined(self.cluster.run("Fetching rows", parts), self.path)
+
+    def _shared(self, pipeline: Any) -> tuple[Any, list[Piece]]:
+        """Return what the tasks share, and pieces that still fit as numbers."""
+        width = pipeline[-1].n_features_in_ + len(pipeline[-1].classes_)
+        model = delayed(tasks.SharedModel(pipeline, self.conventions), traverse=False)
+        return model, cut(self.path, width)[0]
+
+    def label(
+        self,
+        pipeline: Any,
+        folder: Path,
+        *,
+        details: bool,
+        sample: Labelling | None = None,
+    ) -> tuple[Summary, list[str]]:
+        """Write the table with its predictions, and return its summary and warnings.
+
+        The rows of the `sample` that `pipeline` was fitted on keep its predictions.
+        """
+
+        def fitted(piece: Piece) -> Any:
+            if sample is None:
+                return None
+            share = piece.share(sample.table.row_numbers)
+            return sample.table.row_numbers[share], sample.predictions()[share]
+
+        model, pieces = self._shared(pipeline)
+        with atomic_folder(folder) as draft:
+            parts = [
+                _task(tasks.label, p, model, draft / part_name(i), fitted(p), details)
+                for i, p in enumerate(pieces)
+            ]
+            summaries, messages = zip(
+                *self.cluster.run("Labelling", parts), strict=True
+            )
+        return combined(summaries), _each_kind_once(pieces, messages)
+
+    def neighbors(
+        self,
+        pipeline: Any,
+        rows: Sequence[int] | None,
+        *,
+        query: Table | None,
+        count: int,
+    ) -> Output:
+        """Do as `Labelling.neighbors`, for some `rows` or for a `query`."""
+        own = query is None
+        if query is None:
+            numbers = np.unique(np.asarray(rows, np.intp))
+            if len(strays := numbers[(numbers < 1) | (numbers > self.n_rows)]):
+                raise InputError(
+                    f"Row {strays[0]} holds no data. Rows are numbered from 1 to "
+                    f"{self.n_rows}."
+                )
+            query = self.rows(numbers)
+        order = neighbors.positions(rows, query)
+        asked, width = query.row_numbers[order], len(self.columns)
+        count = neighbors.checked_count(count, self.n_rows - own, len(asked), width)
+        job = Labelling.from_model(pipeline, query, **self.conventions)
+
+        model, pieces = self._shared(pipeline)
+        points, k = delayed(job.encoded.X[order]), count + own
+        parts = [_task(tasks.search, piece, model, points, k) for piece in pieces]
+        nearest, *messages = self.cluster.run(
+            "Searching", [merged([p[0] for p in parts], k), *(p[1] for p in parts)]
+        )
+        distances, found = np.sqrt(nearest.squared), nearest.rows
+        if own:
+            distances, found = without_own(distances, found, asked - 1)
+        distinct, places = np.unique(found, return_inverse=True)
+        table = self.rows(distinct + 1)
+        result = neighbors.neighbor_list(asked, distances, table, places)
+        result.notes += job.notes
+        result.warnings += job.warnings + _each_kind_once(pieces, messages)
+        return result

@@ -1,0 +1,1 @@
+"""The labelling job: a table, its labels, the encoder and the model."""

@@ -1,0 +1,117 @@
+"""Rows of a table with results beside them, ready to look at or to write."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from nearkin._advice.predictions import Predictions
+from nearkin._core.types import Index
+from nearkin._core.wording import quoted
+from nearkin._labelling.destinations import check_destination
+from nearkin._persistence.atomic import atomic_path
+from nearkin._tables.names import unique_names
+from nearkin._tables.table import Table
+from nearkin._tables.write import write_table
+
+
+class Output:
+    """A table that a :class:`Labelling` made: the input's cells, and new columns.
+
+    Attributes
+    ----------
+    results : polars.DataFrame
+        The new columns alone.
+    rows : ndarray or None
+        The position in the input of each line, from 0. None is the whole input, whose
+        new columns come last; in a list of rows they come first.
+    notes, warnings : list of str
+        What the user should know about this output.
+    """
+
+    def __init__(
+        self, table: Table, results: pl.DataFrame, rows: Index | None = None
+    ) -> None:
+        self.table, self.results, self.rows = table, results, rows
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+
+    def __repr__(self) -> str:
+        return repr(self.frame)
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        """The cells as they were typed, with the new columns."""
+        cells = self.table.cells
+        added = [column.alias(name) for column, name in self._named()]
+        if self.rows is None:
+            return cells.hstack(added)
+        return pl.DataFrame(added).hstack(cells[self.rows])
+
+    def _named(self) -> list[tuple[pl.Series, str]]:
+        """Pair each new column with a name that the input does not have."""
+        taken = self.table.cells.columns
+        names = unique_names([*taken, *self.results.columns])[len(taken) :]
+        return list(zip(self.results, names, strict=True))
+
+    def write(
+        self, path: str | os.PathLike[str], *, overwrite: bool = False
+    ) -> list[str]:
+        """Write `frame`, completely or not at all.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Ends in ``.csv``, ``.tsv``, ``.xlsx`` or ``.parquet``.
+        overwrite : bool, default=False
+            Whether the file may replace the input.
+
+        Returns
+        -------
+        list of str
+            Warnings, such as of a new column that had to take another name.
+        """
+        check_destination(path := Path(path), [self.table.path], overwrite=overwrite)
+        write_frame(self.frame, path, text_file=self.table.format in ("csv", "arff"))
+        return [
+            f"The table has a column {quoted(column.name)} already, so the new one is "
+            f"{quoted(name)}."
+            for column, name in self._named()
+            if column.name != name
+        ]
+
+
+def write_frame(frame: pl.DataFrame, path: Path, *, text_file: bool = False) -> None:
+    """Write `frame`; `text_file` tells that its numbers came from a file as text."""
+    with atomic_path(path) as draft:
+        write_table(frame, draft, path.suffix, text_file=text_file)
+
+
+def prediction_columns(
+    result: Predictions, target: str | None, *, details: bool
+) -> Sequence[pl.Series]:
+    """Return the columns that show `result` beside a table."""
+    classes = result.classes.tolist()
+    columns = [
+        pl.Series(f"predicted_{target or 'label'}", classes).gather(result.codes),
+        pl.Series("confidence", result.confidence),
+    ]
+    if details:
+        columns.append(pl.Series("unfamiliar", result.unfamiliar))
+        pairs = zip(classes, result.probabilities.T, strict=True)
+        columns += [pl.Series(f"probability_{label}", p) for label, p in pairs]
+    return columns
+
+
+def labelled_table(
+    table: Table, target: str | None, result: Predictions, *, details: bool
+) -> Output:
+    """Return `table` with its predictions, rounded to what is worth reading."""
+    added = prediction_columns(result, target, details=details)
+    rounded = [
+        pl.Series(c.name, c.to_numpy().round(4)) if c.dtype.is_float() else c
+        for c in added[1:]
+    ]
+    return Output(table, pl.DataFrame([added[0], *rounded]))

@@ -1,0 +1,59 @@
+"""Count how the rows of a table were labelled."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from nearkin._advice.predictions import UNCERTAIN, Predictions
+from nearkin._core.types import Index
+
+Summary = dict[str, Any]
+
+
+def _class_entry(label: Any, n_given: int, n_predicted: int, total: float) -> Summary:
+    """Describe a class; `total` is the summed confidence of its predicted rows."""
+    return {
+        "label": label,
+        "n_given": n_given,
+        "n_predicted": n_predicted,
+        "mean_confidence": round(total / n_predicted, 4) if n_predicted else None,
+    }
+
+
+def summarize(result: Predictions, row_numbers: Index) -> Summary:
+    """Return the counts of a table, or of one piece of it."""
+    given, confidence = result.given, result.confidence
+    classes = []
+    for code, label in enumerate(result.classes.tolist()):
+        members = result.codes == code
+        predicted = confidence[members & ~given]
+        n_given = int((members & given).sum())
+        classes.append(
+            _class_entry(label, n_given, len(predicted), float(predicted.sum()))
+        )
+    return {
+        "n_rows": len(given),
+        "n_given": int(given.sum()),
+        "n_predicted": int((~given).sum()),
+        "n_uncertain": int((confidence < UNCERTAIN).sum()),
+        "unfamiliar_rows": row_numbers[result.unfamiliar].tolist(),
+        "classes": classes,
+    }
+
+
+def combined(parts: Sequence[Summary]) -> Summary:
+    """Return the summary of a table from those of its pieces."""
+    total = dict(parts[0])
+    for name in total:
+        if name.startswith("n_"):
+            total[name] = sum(part[name] for part in parts)
+    total["unfamiliar_rows"] = [row for p in parts for row in p["unfamiliar_rows"]]
+    total["classes"] = [
+        _class_entry(
+            entries[0]["label"],
+            sum(entry["n_given"] for entry in entries),
+            sum(entry["n_predicted"] for entry in entries),
+            sum(e["n_predicted"] * (e["mean_confidence"] or 0) for e in entries),
+        )
+        for entries in zip(*(part["classes"] for part in parts), strict=True)
+    ]
+    return total

@@ -1,0 +1,1 @@
+"""Files to cells, cells to numbers, and cells back to files."""

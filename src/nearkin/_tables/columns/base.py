@@ -1,0 +1,81 @@
+"""What every kind of column offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from nearkin._core.errors import InputError
+from nearkin._core.types import Array
+from nearkin._core.wording import count, listed, quoted
+from nearkin._tables.cells import as_text
+from nearkin._tables.parse import Cells
+
+
+@dataclass(frozen=True, eq=False)
+class Column(ABC):
+    """The fitted encoding of one column, which applies to any chunk of rows.
+
+    Its methods add what the user should know to ``cells.notes`` and ``cells.warnings``.
+    """
+
+    #: A row that lacks most of its measurements is blank, whatever else it has.
+    is_measurement: ClassVar[bool] = False
+
+    name: str
+
+    @classmethod
+    @abstractmethod
+    def recognize(cls, cells: Cells) -> str | None:
+        """Return the name of the column's kind, or None to ask the next class.
+
+        The answer need not be the class's own kind: whole numbers may be identifiers.
+        """
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, cells: Cells, table_kinds: Collection[str]) -> Self | None:
+        """Return the encoding, or None if no two cells have anything in common."""
+
+    @property
+    def feature_names(self) -> list[str]:
+        """Names of the columns that `encode` returns."""
+        return [self.name]
+
+    @abstractmethod
+    def encode(self, cells: Cells) -> Array:
+        """Return a block of numbers with a row for each cell, and NaN for gaps."""
+
+    def compare(self, cells: Cells) -> None:  # noqa: B027
+        """Warn if new cells are unlike those of the fit."""
+
+    def usual(self, cells: pl.Series, block: Array) -> str:
+        """Return a value that stands for some cells, given their encoded `block`."""
+        return ""
+
+
+def readable(cells: Cells, values: Array, noun: str) -> Array:
+    """Return `values` as a block, with NaN for what could not be read, and say so."""
+    if (bad := cells.unreadable(values)).any():
+        examples = listed(
+            as_text(cells.series).filter(bad).unique(maintain_order=True), 3
+        )
+        if bad.sum() > max(1, np.isfinite(values).sum()):
+            raise InputError(
+                f"Column {quoted(cells.name)} should hold {noun}s, but most of its "
+                f"cells are not: {examples}."
+            )
+        cells.warnings.append(
+            f"Column {quoted(cells.name)} has {count(int(bad.sum()), 'cell')} with no "
+            f"{noun} in it, read as missing: {examples}."
+        )
+        values = np.where(bad, np.nan, values)
+    return values[:, None]
+
+
+def median_row(block: Array) -> int:
+    """Return the position of the row whose first number is the median."""
+    return int(np.argsort(block[:, 0])[len(block) // 2])

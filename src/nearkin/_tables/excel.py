@@ -1,0 +1,113 @@
+"""Read one sheet of an xlsx workbook."""
+
+import logging
+from datetime import time
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+
+from nearkin._core.errors import InputError
+from nearkin._core.wording import listed, quoted
+from nearkin._tables.cells import as_text
+from nearkin._tables.delimited import name_columns
+from nearkin._tables.layout import LayoutOptions, blank_rows, find_layout
+from nearkin._tables.names import match_names
+from nearkin._tables.table import Table
+from nearkin._tables.workbook_size import check_workbook
+
+_JOINT = "\x1f"
+
+# It would print a line about every empty column.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
+
+
+def _choose_sheet(
+    book: fastexcel.ExcelReader, sheet: str | None, notes: list[str]
+) -> str:
+    names = book.sheet_names
+    if sheet is not None:
+        if match := match_names([sheet], names):
+            return match[sheet]
+        if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
+            return names[int(sheet) - 1]
+        raise InputError(
+            f"There is no sheet {quoted(sheet)}, only {listed(names, 20)}."
+        )
+    if not names:
+        raise InputError("The workbook has no sheet; it may be damaged.")
+    if len(names) == 1:
+        return names[0]
+
+    def size(name: str) -> tuple[bool, int]:
+        loaded = book.load_sheet(name, header_row=None, dtypes="string")
+        n_cells = loaded.total_height * loaded.width
+        return loaded.visible == "visible" and n_cells > 0, n_cells
+
+    largest = max(names, key=size)
+    notes.append(
+        f"Read sheet {quoted(largest)}, the largest of {listed(names)} (`sheet`)."
+    )
+    return largest
+
+
+def _narrowed(column: pl.Series) -> pl.Series:
+    """Undo the widening of a workbook, which has only floats and moments in time."""
+    if column.dtype == pl.Float64:
+        if ((column == column.floor()) & (column.abs() < 2**53)).all():
+            return column.cast(pl.Int64)
+    elif column.dtype == pl.Datetime:
+        if (column.dt.year() < 1900).all():
+            return column.dt.time()
+        if (column.dt.time() == time()).all():
+            return column.dt.date()
+    return column
+
+
+def _unrounded(words: pl.Series, numbers: pl.Series) -> pl.Series:
+    """Restore the digits that are dropped when numbers are read as text."""
+    rounded = (words.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    return as_text(numbers).zip_with(rounded, words)
+
+
+def read_excel(
+    path: Path, sheet: str | None, options: LayoutOptions, notes: list[str]
+) -> Table:
+    """Return the table on one sheet. Columns of one type keep it; others are text."""
+    check_workbook(path)
+    book = fastexcel.read_excel(path)
+    sheet = _choose_sheet(book, sheet, notes)
+    grid = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
+    text = grid.to_polars()
+    if text.is_empty():
+        raise InputError(f"Sheet {quoted(sheet)} is empty.")
+    cells = pl.all().fill_null("").str.replace_all(_JOINT, " ", literal=True)
+    records = text.select(pl.concat_str(cells, separator=_JOINT)).to_series()
+    blank = blank_rows(records, _JOINT)
+    layout = find_layout(records, _JOINT, blank, options, notes)
+
+    first, last = int(layout.rows[0]), int(layout.rows[-1])
+
+    def body(dtype: "fastexcel.DType | None") -> pl.DataFrame:
+        rows = book.load_sheet(
+            sheet,
+            header_row=None,
+            skip_rows=first,
+            n_rows=last - first + 1,
+            schema_sample_rows=None,
+            dtypes=dtype,
+        )
+        return rows.to_polars()[layout.rows - first]
+
+    columns = [
+        # A typed column would lose cells such as "NA" among its numbers.
+        _narrowed(typed)
+        if typed.dtype != pl.String and typed.null_count() == words.null_count()
+        else _unrounded(words, numbers)
+        for typed, words, numbers in zip(
+            body(None), text[layout.rows], body("float"), strict=True
+        )
+    ]
+    header = None if layout.header is None else records[layout.header].split(_JOINT)
+    frame = name_columns(columns, header, notes)
+    return Table(frame, layout.rows + 1, "xlsx", tuple(notes))
