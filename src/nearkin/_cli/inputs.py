@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from nearkin._cluster.large_table import LargeTable
 
 
-
 def read(path: Path, args: SimpleNamespace, session: Session) -> Table:
     """Read a table as the options say, and note what was guessed."""
     session.progress(f"Reading {path.name}", 0, 0)

@@ -195,7 +195,7 @@ class Labelling:
         """
         encoder, classifier = saved.encoder_and_classifier(model)
         job = cls.__new__(cls)
-        job._apply(encoder, table, missing, decimal, date_order, progress)
+        job._apply(encoder, table, missing, decimal, date_order, progress)  # noqa: SLF001
         job.model = classifier
         return job
 
