@@ -1,6 +1,7 @@
 """Read NumPy's npy and npz files, never with pickle."""
 
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -90,4 +91,4 @@ def read_npz(path: Path, notes: list[str]) -> Table:
     check_shape(n_rows, len(columns))
     if skipped := [name for name in arrays if name not in vectors]:
         notes.append(f"Skipped {listed(skipped)}: not one value for each row.")
-    return _table(columns, "npz", notes)
+    return replace(_table(columns, "npz", notes), partial=bool(skipped))

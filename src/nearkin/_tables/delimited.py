@@ -246,4 +246,4 @@ def read_delimited(
             notes.append("The header is one cell short, so column 1 holds row names.")
         header = [*header, ""][:width]
     cells = name_columns(columns, header, notes)
-    return Table(cells, layout.rows + 1, "csv", tuple(notes))
+    return Table(cells, layout.rows + 1, "csv", tuple(notes), partial=layout.partial)

@@ -110,4 +110,5 @@ def read_excel(
     ]
     header = None if layout.header is None else records[layout.header].split(_JOINT)
     frame = name_columns(columns, header, notes)
-    return Table(frame, layout.rows + 1, "xlsx", tuple(notes))
+    partial = layout.partial or len(book.sheet_names) > 1
+    return Table(frame, layout.rows + 1, "xlsx", tuple(notes), partial=partial)

@@ -40,6 +40,8 @@ class Layout:
 
     header: int | None
     rows: Index
+    #: Whether a row that holds something is neither the header nor data.
+    partial: bool
 
 
 def _filled(row: Row) -> list[str]:
@@ -259,4 +261,4 @@ def find_layout(
         raise InputError("The table has no data rows.")
     if n_empty := int(used[-1] - used[0] + 1 - (~blank[used[0] : used[-1] + 1]).sum()):
         notes.append(f"Skipped {count(n_empty, 'empty row')}.")
-    return Layout(header, used)
+    return Layout(header, used, len(used) + (header is not None) < int((~blank).sum()))

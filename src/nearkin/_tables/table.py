@@ -29,6 +29,9 @@ class Table:
         What was guessed or skipped, each with the option that overrides it.
     path : pathlib.Path or None
         The file, if the table came from one.
+    partial : bool
+        Whether the file holds more than `cells` does, such as a title, a footer or
+        another sheet. Writing `cells` over the file would lose that.
     """
 
     cells: pl.DataFrame
@@ -36,6 +39,7 @@ class Table:
     format: str
     notes: tuple[str, ...] = ()
     path: Path | None = None
+    partial: bool = False
 
     def split(
         self,
