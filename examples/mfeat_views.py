@@ -15,7 +15,7 @@ from sklearn.model_selection import train_test_split
 from nearkin import ONJKL
 
 ROOT = Path(__file__).resolve().parent.parent
-DATA = Path(os.environ.get("NEARKIN_DATA", ROOT.parent / "shared" / "data"))
+DATA = Path(os.environ.get("NEARKIN_DATA") or ROOT / "build" / "data")
 TITLES = {
     "fou": "Fourier coefficients",
     "fac": "profile correlations",
@@ -48,7 +48,7 @@ def main(argv=None):
     parser.add_argument("--output", type=Path, default=ROOT / "build/mfeat_views.png")
     args = parser.parse_args(argv)
     if not args.data.is_file():
-        parser.error(f"{args.data} does not exist; pass mfeat.npz as --data")
+        parser.error(f"{args.data} does not exist. Run: make data ARGS=mfeat")
 
     X, y, views = load(args.data)
     X_train, X_test, y_train, y_test = train_test_split(

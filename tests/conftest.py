@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from benchmarks.data import DATA
+from benchmarks.data import DATA, FILES
 
 settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None
@@ -12,6 +12,7 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of benchmark data; the test is skipped without it."""
-    if not DATA.is_dir():
-        pytest.skip("the benchmark data sets are not here")
+    # A benchmark may have downloaded only the few files that it needed.
+    if not all((DATA / file).exists() for file in FILES):
+        pytest.skip("the benchmark data is not here; `make data` downloads it")
     return DATA

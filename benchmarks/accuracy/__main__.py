@@ -61,7 +61,8 @@ def main():
     store = Store(data.RESULTS / "accuracy", args.jobs)
     for part, run in ("compare", compare), ("suggest", choose_rows):
         if args.only in (None, part):
-            run(store, args.data or data.names(), args)
+            data.fetch(names := args.data or data.names())
+            run(store, names, args)
     if args.only in (None, "cost"):
         print(f"## Time\n\n{cost()}")
 

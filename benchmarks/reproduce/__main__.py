@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks import data
 from benchmarks.reproduce import diagnosis, letter, tables
 from benchmarks.reproduce.errors import Bench
-from benchmarks.reproduce.figures import FIGURES, draw
+from benchmarks.reproduce.figures import FIGURES, TABLES, draw
 from benchmarks.reproduce.store import Store
 
 PARTS = ("defaults", "tuned", "table4", "letter", "figures")
@@ -67,6 +67,7 @@ def main(words: list[str] | None = None) -> None:
         print("Quick mode: too few draws to compare with the paper.\n")
     for version in VERSIONS:
         if version in parts:
+            data.fetch(names)
             error_tables(Bench(store, quick), names, version)
     if "table4" in parts:
         table = options.table or "parkinsons"
@@ -80,6 +81,7 @@ def main(words: list[str] | None = None) -> None:
         show("letter, defaults", letter.letter_table(store, 1 if quick else 10))
     if "figures" in parts:
         chosen = QUICK_FIGURES if quick else FIGURES
+        data.fetch(TABLES if quick else (*data.UCI, "usps", "coil20"))
         paths = store.map(draw, [(name, store.folder, quick) for name in chosen])
         show("Figures", "\n".join(map(str, paths)))
 

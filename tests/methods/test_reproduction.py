@@ -15,6 +15,11 @@ from benchmarks.reproduce.store import Store
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
+@pytest.fixture(autouse=True)
+def empty_data_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(data, "DATA", tmp_path / "data")
+
+
 def test_the_copied_errors_give_the_papers_own_ranks():
     means = np.array([[ERRORS[name, m][0] for name in data.UCI] for m in METHODS])
     # The paper prints 8.83 for Euclidean and 7.67 for CMML, against its own errors.
@@ -45,7 +50,7 @@ def test_several_processes_share_a_store(tmp_path):
     assert [store.get(n, pytest.fail) for n in range(50)] == squares
 
 
-def test_the_baseline_is_euclidean_1nn(shared_data, tmp_path):
+def test_the_baseline_is_euclidean_1nn(tmp_path):
     X, y = data.load("wine")
     expected = [
         100 * protocol.draw("wine", X, y, s).euclidean_error() for s in range(3)
@@ -53,7 +58,7 @@ def test_the_baseline_is_euclidean_1nn(shared_data, tmp_path):
     assert_allclose(Bench(Store(tmp_path)).errors("wine", "Euclidean", {}, 3), expected)
 
 
-def test_a_second_run_fits_nothing(shared_data, tmp_path, capsys, monkeypatch):
+def test_a_second_run_fits_nothing(tmp_path, capsys, monkeypatch):
     words = ["--quick", "--only", "defaults", "tuned", "--data", "iris", "--jobs=1"]
     main([*words, "--results", str(tmp_path)])
     first = capsys.readouterr().out
