@@ -148,7 +148,9 @@ class Labelling:
             self.table, self.target, settings, [self._group] if self._group else []
         )
         self.encoded = self.encoder.fit_encode(
-            features, self.labels.alias(self.target or "")
+            features,
+            self.labels.alias(self.target or ""),
+            annotations=self.table.annotations,
         )
         self.notes += [*self.encoder.notes_, *notes]
         self.warnings += self.encoded.warnings

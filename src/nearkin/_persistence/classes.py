@@ -7,7 +7,13 @@
   raises the class's state version.
 """
 
-from nearkin._persistence.migrations import kernel_layers, member_names, renamed
+from nearkin._persistence.migrations import (
+    added,
+    kernel_layers,
+    member_names,
+    renamed,
+    workbook_times,
+)
 from nearkin._persistence.stored import StoredClass
 
 # Each of these begins with the parameters that a fitted model still reads.
@@ -58,17 +64,30 @@ STORED_CLASSES = (
         "nearkin.tables:TableEncoder",
         "missing decimal date_order match_case n_features_in_ kinds_ notes_ "
         "target_name_ _columns _means _usual_decimal _usual_measured",
+        migrations=(workbook_times,),
     ),
     StoredClass(
         "NumberColumn",
         "nearkin._tables.columns.number:NumberColumn",
-        "name quantiles unit",
+        "name quantiles unit marks_gaps",
+        migrations=(added(marks_gaps=False),),
     ),
-    StoredClass("DateColumn", "nearkin._tables.columns.date:DateColumn", "name order"),
+    StoredClass(
+        "DateColumn",
+        "nearkin._tables.columns.date:DateColumn",
+        "name order first_day",
+        migrations=(added(first_day=0.0),),
+    ),
     StoredClass(
         "CategoryColumn",
         "nearkin._tables.columns.category:CategoryColumn",
-        "name keys shown",
+        "name keys shown blank_is_value exact",
+        migrations=(added(blank_is_value=False, exact=False),),
+    ),
+    StoredClass(
+        "OptionsColumn",
+        "nearkin._tables.columns.options:OptionsColumn",
+        "name separator keys shown blank_is_value",
     ),
     StoredClass(
         "TextColumn",

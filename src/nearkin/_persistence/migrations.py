@@ -6,6 +6,7 @@ never change once it is released, so it uses no constant that may be tuned later
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 Fields = dict[str, Any]
@@ -38,3 +39,19 @@ def member_names(fields: Fields) -> Fields:
     )
     # A callback may have stopped the fit before the last member.
     return fields | {"names": names[: len(fields["members"])]}
+
+
+def workbook_times(fields: Fields) -> Fields:
+    """Keep times of day on the day where an encoder saw them.
+
+    A workbook's times were once read as moments on 31 December 1899 or 1 January 1904,
+    if their column held text too. Only the column's mean shows it.
+    """
+    columns, start = [], 0
+    for column in fields["_columns"]:
+        for day in (-25_568.0, -24_107.0) if hasattr(column, "first_day") else ():
+            if 0 <= fields["_means"][start] - day < 366:
+                column = replace(column, first_day=day)
+        columns.append(column)
+        start += len(column.feature_names)
+    return fields | {"_columns": tuple(columns)}

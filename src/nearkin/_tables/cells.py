@@ -25,8 +25,17 @@ def per_value(
 
 
 def unnamed(cells: pl.Series) -> pl.Series:
-    """Return cells without their name; Polars takes "*" or "^a$" for a pattern."""
-    return cells.alias("")
+    """Return cells without their name; Polars takes "*" or "^a$" for a pattern.
+
+    Cells of an Arrow extension type, such as JSON or a tensor, come as they are stored.
+    """
+    cells = cells.alias("")
+    return cells.ext.storage() if isinstance(cells.dtype, pl.BaseExtension) else cells
+
+
+def declared_keys(cells: pl.Series) -> pl.Series:
+    """Return the values of a column that declares them: only "?" is a gap."""
+    return tidy(cells, ["?"])
 
 
 def as_text(cells: pl.Series) -> pl.Series:

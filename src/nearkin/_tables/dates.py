@@ -11,15 +11,21 @@ from nearkin._core.wording import quoted
 _DAY = 86_400
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTH = rf"(?<m>{'|'.join(_MONTHS)})[a-z]*\.?"
+_WEEKDAY = r"(?:[a-z]+,? )?"
 _YEAR = r"(?<y>[0-9]{4}|[0-9]{2})"
+#: A name such as "CET" tells no offset for sure, so such a time is taken as it stands.
+_ZONE = (
+    r"(?:z|utc|[a-z]{1,4}t)? ?(?:(?<sign>[+-])(?<zh>[0-9]{1,2}):?(?<zm>[0-9]{2})?)?"
+    r"(?: \([a-z ]+\))?"
+)
 _CLOCK = (
-    r"(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2}(?:\.[0-9]+)?))?"
-    r" ?(?<half>[ap]m)? ?(?:z|utc|(?<sign>[+-])(?<zh>[0-9]{2}):?(?<zm>[0-9]{2})?)?$"
+    r"(?<hour>[0-9]{1,6}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2}(?:\.[0-9]+)?))?"
+    rf" ?(?:(?<half>[ap])\.?m\.?)? ?{_ZONE}$"
 )
 _CERTAIN = (
     r"^(?<y>[0-9]{4})[-/.](?<m>[0-9]{1,2})[-/.](?<d>[0-9]{1,2})$",
-    rf"^(?<d>[0-9]{{1,2}})(?:st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*{_YEAR}$",
-    rf"^(?:[a-z]+, )?{_MONTH} (?<d>[0-9]{{1,2}})(?:st|nd|rd|th)?,? {_YEAR}$",
+    rf"^{_WEEKDAY}(?<d>[0-9]{{1,2}})(?:st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*{_YEAR}$",
+    rf"^{_WEEKDAY}{_MONTH} (?<d>[0-9]{{1,2}})(?:st|nd|rd|th)?,? {_YEAR}$",
 )
 _DAY_FIRST = rf"^(?<d>[0-9]{{1,2}})[-/.] ?(?<m>[0-9]{{1,2}})[-/.] ?{_YEAR}$"
 _MONTH_FIRST = rf"^(?<m>[0-9]{{1,2}})[-/.] ?(?<d>[0-9]{{1,2}})[-/.] ?{_YEAR}$"
@@ -41,6 +47,8 @@ def plain_dates(cells: pl.Series) -> Array | None:
     """Return the days of a column whose type is a date or time, else None."""
     if cells.dtype == pl.Time:
         return (cells.cast(pl.Int64) / (1e9 * _DAY)).to_numpy()
+    if cells.dtype == pl.Duration:
+        return (cells.dt.total_microseconds() / (1e6 * _DAY)).to_numpy()
     if cells.dtype in (pl.Date, pl.Datetime):
         return (cells.dt.epoch("ms") / (1e3 * _DAY)).to_numpy()
     return None
@@ -67,7 +75,7 @@ def _day_fraction(text: pl.Series) -> pl.Series:
         for name in ("hour", "minute", "second", "zh", "zm")
     )
     half = pl.col("half")
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
     zone = 60 * zone_hour.fill_null(0) + zone_minute.fill_null(0)
     zone = pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone)
     seconds = 60 * (60 * hour + minute - zone) + second.fill_null(0)
@@ -83,7 +91,7 @@ def read_dates(text: pl.Series, order: str | None, usual: str | None = None) -> 
     """
     distinct = text.drop_nulls().unique(maintain_order=True)
     lower = distinct.str.to_lowercase()
-    date = lower.str.replace(rf"(?:t|,? |^){_CLOCK}", "")
+    date = lower.str.replace(rf"(?:t|,? (?:at )?|^-?){_CLOCK}", "")
     by_day, by_month = _days(date, _DAY_FIRST), _days(date, _MONTH_FIRST)
     unsure = distinct.filter(by_day != by_month)
     if order is None:
@@ -96,6 +104,7 @@ def read_dates(text: pl.Series, order: str | None, usual: str | None = None) -> 
     for pattern in _CERTAIN:
         days = days.fill_null(_days(date, pattern))
     days = days.set(date == "", 0.0) + _day_fraction(lower).fill_null(0)
+    days = (-days).zip_with(lower.str.starts_with("-"), days)  # A negative duration.
     values = text.replace_strict(distinct, days, default=None, return_dtype=pl.Float64)
     ambiguous = unsure[0] if order is None and len(unsure) else None
     return Dates(values.to_numpy(), order, ambiguous)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,29 +13,33 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearkin._core.blank import mark_blank
 from nearkin._core.errors import InputError
-from nearkin._core.types import Array, Data, LabelArray, Mask
+from nearkin._core.types import Array, Data, LabelArray
 from nearkin._core.validation import check_choice
 from nearkin._core.wording import count, listed, quoted
 from nearkin._tables.columns.base import Column
 from nearkin._tables.columns.number import NumberColumn
 from nearkin._tables.encoded import Encoded
 from nearkin._tables.frames import as_frame, spread_vectors
+from nearkin._tables.gaps import labeled_rows
 from nearkin._tables.kinds import KINDS, LEFT_OUT, column_options
 from nearkin._tables.limits import MAX_CELLS
-from nearkin._tables.names import find_column, match_names, natural_order
+from nearkin._tables.names import find_column, match_names, natural_order, numbered
 from nearkin._tables.numbers import table_decimal
-from nearkin._tables.parse import Cells, Conventions
+from nearkin._tables.parse import Cells, Conventions, TableContext
 
 #: A row is blank if it has under this share of the usual number of measurements. The
 #: share is not zero, because a row that was never measured often still has a number
 #: for its year or its batch.
 _BLANK_SHARE = 1 / 4
 #: Columns that are left out on these guesses are the likeliest to be wanted back.
-_GUESSED = ("identifier", "sparse")
+_GUESSED = ("identifier", "sparse", "annotation")
 
 
-def _guess_kind(cells: Cells) -> str:
+def _guess_kind(cells: Cells, annotations: Collection[str]) -> str:
     dtype = cells.series.dtype
+    if cells.name in annotations or cells.name.startswith("__index_level_"):
+        names_rows = not dtype.is_float() and cells.text.is_unique().all()
+        return "identifier" if names_rows else "annotation"
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
         return "nested"
     return next(filter(None, (k.column.recognize(cells) for k in KINDS.values())))
@@ -57,13 +61,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     Numbers and dates are read however they are written, categories become
     indicators, free text becomes a few components, gaps get the column's mean, and
-    identifiers are left out. The labels play no part. Columns are matched by name, and
-    come out in the order of their names, so their order in a file changes nothing.
+    identifiers are left out. Where a column has many gaps, they get an indicator too.
+    The classes play no part. Columns are matched by name, and come out in the order of
+    their names, so their order in a file changes nothing.
 
     Parameters
     ----------
     numeric, categorical, dates, text : sequence of str, default=None
         Columns of each kind, where the guess is wrong.
+    options : sequence of str, default=None
+        Columns whose cells list several options, as in ``email;phone``.
     ignore : sequence of str, default=None
         Columns to leave out.
     missing : sequence of str, default=None
@@ -80,8 +87,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     Attributes
     ----------
     kinds_ : dict of str to str
-        What each column was taken for. "number", "date", "category" and "text" are
-        used; "identifier", "constant", "sparse", "nested" and "ignored" are not.
+        What each column was taken for. "number", "date", "category", "options" and
+        "text" are used; "identifier", "constant", "sparse", "nested", "annotation" and
+        "ignored" are not.
     notes_ : tuple of str
         What was guessed, each with the option that overrides it.
     target_name_ : str or None
@@ -116,6 +124,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         categorical: Sequence[str] | None = None,
         dates: Sequence[str] | None = None,
         text: Sequence[str] | None = None,
+        options: Sequence[str] | None = None,
         ignore: Sequence[str] | None = None,
         missing: Sequence[str] | None = None,
         decimal: str | None = None,
@@ -126,6 +135,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.categorical = categorical
         self.dates = dates
         self.text = text
+        self.options = options
         self.ignore = ignore
         self.missing = missing
         self.decimal = decimal
@@ -140,7 +150,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         X : data frame or array-like of shape (n_rows, n_columns)
             Cells of any type.
         y : array-like of shape (n_rows,), default=None
-            Only its name is kept.
+            Its name is kept, and gaps that follow its own get no indicator.
 
         Returns
         -------
@@ -157,7 +167,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         X : data frame or array-like of shape (n_rows, n_columns)
             Cells of any type.
         y : array-like of shape (n_rows,), default=None
-            Only its name is kept.
+            Its name is kept, and gaps that follow its own get no indicator.
 
         Returns
         -------
@@ -226,8 +236,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                     )
         return {name: kinds[option] for name, option in given.items()}
 
-    def fit_encode(self, X: Data, y: Data = None) -> Encoded:
-        """Fit as `fit` does, and return what `encode` would for the same rows."""
+    def fit_encode(
+        self, X: Data, y: Data = None, *, annotations: Collection[str] = ()
+    ) -> Encoded:
+        """Fit as `fit` does, and return what `encode` would for the same rows.
+
+        The columns in `annotations` are left out, unless they are given a kind.
+        """
         frame, named = as_frame(X)
         if frame.is_empty():
             rows, columns = np.shape(X)
@@ -250,9 +265,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self._usual_decimal = self.decimal or table_decimal(frame)
         conventions = self._conventions(self._usual_decimal)
         messages: list[str] = []
-        cells = {series.name: Cells(series, conventions, messages) for series in frame}
+        context = TableContext(
+            labeled=labeled_rows(y, frame.height),
+            has_header=not set(frame.columns) <= {*numbered(self.n_features_in_ + 1)},
+        )
+        cells = {c.name: Cells(c, conventions, messages, context) for c in frame}
         self.kinds_ = {
-            name: given.get(name) or _guess_kind(cells[name]) for name in cells
+            name: given.get(name) or _guess_kind(cells[name], annotations)
+            for name in cells
         }
         self.kinds_ |= dict.fromkeys(ignored, "ignored")
 
@@ -267,7 +287,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         gaps = np.isnan(values)
         n_known = np.maximum(len(values) - gaps.sum(axis=0), 1)
         self._means = values.sum(axis=0, where=~gaps) / n_known
-        self._usual_measured = float(self._n_measured(gaps).mean())
+        self._usual_measured = float(self._n_measured(values).mean())
         encoded = self._filled(values, messages)
 
         notes = [note for column in used for note in column.notes]
@@ -284,6 +304,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 f"Filled gaps in {count(int(gaps.any(axis=1).sum()), 'row')} with the "
                 f"column's mean: {listed(sources)} (`missing`)."
             )
+        if marked := [
+            column.name
+            for column in self._columns
+            if f"{column.name}=(blank)" in column.feature_names
+        ]:
+            notes.append(f"Learned also from which cells are empty: {listed(marked)}.")
         self.notes_ = (*self._describe_kinds(), *notes)
         return encoded
 
@@ -366,17 +392,21 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         pairs = zip(self._columns, cells, strict=True)
         return np.hstack([column.encode(new) for column, new in pairs])
 
-    def _n_measured(self, gaps: Mask) -> Array:
+    def _n_measured(self, values: Array) -> Array:
         """Count each row's measurements; in a table with none, whatever the row has."""
-        measured = [c.is_measurement for c in self._columns for _ in c.feature_names]
-        return (~gaps).sum(
-            axis=1, where=measured if any(measured) else True, dtype=float
-        )
+        has_measurements = any(column.is_measurement for column in self._columns)
+        counts, start = np.zeros(len(values)), 0
+        for column in self._columns:
+            stop = start + len(column.feature_names)
+            if column.is_measurement or not has_measurements:
+                counts += column.n_known(values[:, start:stop])
+            start = stop
+        return counts
 
     def _filled(self, values: Array, messages: list[str]) -> Encoded:
         """Fill the gaps of `values` in place, and record where they were."""
         gaps = np.isnan(values)
-        blank = self._n_measured(gaps) < _BLANK_SHARE * self._usual_measured
+        blank = self._n_measured(values) < _BLANK_SHARE * self._usual_measured
         np.copyto(values, self._means, where=gaps)
         encoded = Encoded(
             mark_blank(values, blank), gaps, blank, tuple(messages), self._columns

@@ -10,12 +10,15 @@ from scipy import sparse
 from nearkin._core.errors import InputError
 from nearkin._core.types import Data
 from nearkin._tables.cells import unnamed
+from nearkin._tables.forks import check_not_forked
+from nearkin._tables.limits import check_shape
 from nearkin._tables.names import numbered, unique_names
 
 
 def _from_objects(values: list[Any]) -> pl.Series:
     """Keep the type of values that share one; write mixed values as text."""
     values = [None if isinstance(v, float) and v != v else v for v in values]
+    values = [v.ravel().tolist() if isinstance(v, np.ndarray) else v for v in values]
     kinds = {type(value) for value in values if value is not None}
     if len(kinds) == 1 or kinds == {int, float}:
         series = pl.Series(values, strict=False)
@@ -51,6 +54,7 @@ def _from_series(series: Any) -> pl.Series:
 
 def as_frame(X: Data) -> tuple[pl.DataFrame, bool]:
     """Return `X` as a Polars frame, and whether its columns came with names."""
+    check_not_forked()
     if isinstance(X, pl.DataFrame):
         return X, True
     frame = nw.from_native(X, eager_only=True, pass_through=True)
@@ -74,15 +78,16 @@ def as_frame(X: Data) -> tuple[pl.DataFrame, bool]:
 
 def spread_vectors(frame: pl.DataFrame) -> pl.DataFrame:
     """Give each place in a column of equally long vectors a column of its own."""
-    if not any(dtype.is_nested() for dtype in frame.dtypes):
+    if not any(d.is_nested() or isinstance(d, pl.BaseExtension) for d in frame.dtypes):
         return frame
     columns = []
     for column in frame:
-        dtype = column.dtype
+        dtype = unnamed(column).dtype
         if isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric():
             lists = unnamed(column).cast(pl.List(pl.Float64))
             lengths = lists.list.len().drop_nulls().unique()
             if len(lengths) == 1:
+                check_shape(len(column), len(columns) + lengths[0])
                 columns += [
                     lists.list.get(i).alias(f"{column.name}[{i}]")
                     for i in range(lengths[0])

@@ -38,6 +38,12 @@ KINDS = {
     for kind in (
         Kind("number", "numeric", "numbers", f"{_PACKAGE}.number:NumberColumn"),
         Kind("date", "dates", "dates", f"{_PACKAGE}.date:DateColumn"),
+        Kind(
+            "options",
+            "options",
+            "lists of options",
+            f"{_PACKAGE}.options:OptionsColumn",
+        ),
         Kind("text", "text", "free text", f"{_PACKAGE}.text:TextColumn"),
         Kind(
             "category",
@@ -54,6 +60,7 @@ LEFT_OUT = {
     "constant": "constant or empty",
     "sparse": "mostly empty text",
     "nested": "lists or binary data",
+    "annotation": "the file's annotations",
     "ignored": "asked",
 }
 

@@ -1,6 +1,7 @@
 """Turn a half-filled column into class labels."""
 
 import difflib
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -10,6 +11,7 @@ from nearkin._core.wording import count, listed, quoted
 from nearkin._tables.cells import (
     as_text,
     blank_out,
+    declared_keys,
     merged_spellings,
     spellings,
     tidy,
@@ -57,6 +59,23 @@ def _warn_of_typos(name: str, groups: pl.DataFrame, warnings: list[str]) -> None
             )
 
 
+def _warn_of_lists(name: str, groups: pl.DataFrame, warnings: list[str]) -> None:
+    """Point out classes such as "a;b", which seem to be several."""
+    classes, lists = set(groups["key"]), []
+    for key, shown in zip(groups["key"], groups["spellings"].list.first(), strict=True):
+        parts = re.split(r" ?[;|,+/&] ?| and ", key)
+        known = [part in classes for part in parts]
+        joined = all(known) or re.search("[;|]", key) or ("," in key and any(known))
+        if joined and len(parts) > 1 and all(parts):
+            lists.append(shown)
+    if lists:
+        warnings.append(
+            f"In column {quoted(name)}, some cells seem to hold several labels: "
+            f"{listed(lists, 3)}. Each is read as a class of its own, since a row gets "
+            "one class."
+        )
+
+
 def read_labels(
     cells: pl.Series, unlabeled: Sequence[str] | None, *, match_case: bool
 ) -> tuple[pl.Series, list[str]]:
@@ -65,10 +84,13 @@ def read_labels(
     unlabeled = [unlabeled] if isinstance(unlabeled, str) else unlabeled
     name, cells = cells.name, unnamed(cells)
     text = tidy(cells, unlabeled)
-    if unlabeled is None and not (text == "+").any():
-        text = blank_out(text, ["-", "--", "\u2013", "\u2014"])
+    if unlabeled is None:
+        dashes = [] if (text == "+").any() else ["-", "--", "\u2013", "\u2014"]
+        text = blank_out(text, [".", *dashes])  # Statistics packages write a period.
     keys = value_keys(text, match_case=match_case)
-    if unlabeled is not None:
+    if unlabeled is None and cells.dtype == pl.Enum:
+        text = keys = declared_keys(cells)
+    elif unlabeled is not None:
         markers = value_keys(pl.Series(unlabeled, dtype=pl.String), match_case=False)
         keys = blank_out(keys, markers.to_list())
     else:
@@ -89,6 +111,7 @@ def read_labels(
             f"{listed(merged, quote=False)}. Set `match_case` if letter case matters."
         )
     _warn_of_typos(name, groups, warnings)
+    _warn_of_lists(name, groups, warnings)
     # Each class comes back as it was typed, in the column's own type.
     typed = cells.dtype.is_integer() or cells.dtype == pl.Boolean
     source = cells if typed else as_text(cells).str.strip_chars()

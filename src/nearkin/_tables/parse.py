@@ -1,7 +1,7 @@
 """Read one column as numbers, dates or categories, under a table's conventions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,11 @@ import polars as pl
 from nearkin._core.types import Array, Mask
 from nearkin._tables.cells import PLACEHOLDERS, blank_out, tidy, unnamed, value_keys
 from nearkin._tables.dates import Dates, plain_dates, read_dates
+from nearkin._tables.gaps import are_informative
 from nearkin._tables.numbers import Numbers, plain_numbers, read_numbers
+
+#: An empty cell is a category of its own in a column that has this share of them.
+_BLANK_CATEGORY_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,18 @@ class Conventions:
     match_case: bool
 
 
+@dataclass(frozen=True, eq=False)
+class TableContext:
+    """What a column may know of the rest of the table that it is fitted on."""
+
+    #: Which rows have a label, if that is known.
+    labeled: Mask | None = None
+    #: Whether the columns have names of their own, and not just numbers.
+    has_header: bool = False
+    #: The patterns of gaps that have an indicator so far.
+    marked_gaps: set[bytes] = field(default_factory=set)
+
+
 class Cells:
     """One column, with each reading of it made at most once.
 
@@ -32,13 +48,33 @@ class Cells:
     """
 
     def __init__(
-        self, series: pl.Series, conventions: Conventions, warnings: list[str]
+        self,
+        series: pl.Series,
+        conventions: Conventions,
+        warnings: list[str],
+        context: TableContext | None = None,
     ) -> None:
         self.series = unnamed(series)
         self.name = series.name
         self.conventions = conventions
         self.notes: list[str] = []
         self.warnings = warnings
+        self.context = context or TableContext()
+
+    @property
+    def declared(self) -> bool:
+        """Whether the file or frame lists the column's values, as ARFF does."""
+        return self.series.dtype == pl.Enum and self.conventions.missing is None
+
+    @cached_property
+    def empty(self) -> Mask:
+        """Which cells are gaps."""
+        return self.text.is_null().to_numpy()
+
+    @cached_property
+    def blank_is_value(self) -> bool:
+        """Whether a gap is a category, such as "not ticked" or "not asked"."""
+        return are_informative(self.empty, self.context.labeled, _BLANK_CATEGORY_SHARE)
 
     @cached_property
     def text(self) -> pl.Series:

@@ -32,6 +32,9 @@ class Table:
     partial : bool
         Whether the file holds more than `cells` does, such as a title, a footer or
         another sheet. Writing `cells` over the file would lose that.
+    annotations : tuple of str
+        The columns that the file sets apart from its measurements, such as a saved
+        index or AnnData's ``obs``. They are learned from only if they are given a kind.
     """
 
     cells: pl.DataFrame
@@ -40,6 +43,7 @@ class Table:
     notes: tuple[str, ...] = ()
     path: Path | None = None
     partial: bool = False
+    annotations: tuple[str, ...] = ()
 
     def split(
         self,
@@ -63,7 +67,7 @@ class Table:
         Returns
         -------
         X : polars.DataFrame
-            Input for :class:`TableEncoder`.
+            Input for :class:`TableEncoder`, so without the `annotations`.
         y : polars.Series
             Each class in its commonest spelling, and null for unlabelled rows. If -1
             is one of several classes, give the estimator ``unlabeled=None``.
@@ -73,5 +77,6 @@ class Table:
         for doubt in doubts:
             warnings.warn(doubt, stacklevel=2)
         features = self.cells.clone()
-        features.drop_in_place(name)
+        for column in {name, *self.annotations}:
+            features.drop_in_place(column)
         return features, labels

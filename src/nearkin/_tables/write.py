@@ -119,7 +119,7 @@ def _check_dates(frame: pl.DataFrame) -> None:
     """Refuse dates that Python cannot hold, such as a database's "infinity"."""
     first, last = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
     for column in frame:
-        days = plain_dates(unnamed(column))
+        days = None if column.dtype == pl.Duration else plain_dates(unnamed(column))
         if days is not None and ((days < first) | (days >= last + 1)).any():
             raise InputError(
                 f"Column {quoted(column.name)} has a date outside the years 1 to 9999. "

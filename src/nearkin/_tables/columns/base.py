@@ -49,6 +49,10 @@ class Column(ABC):
     def encode(self, cells: Cells) -> Array:
         """Return a block of numbers with a row for each cell, and NaN for gaps."""
 
+    def n_known(self, block: Array) -> Array:
+        """Count for each row of an encoded `block` the numbers that its cell gave."""
+        return (~np.isnan(block)).sum(axis=1, dtype=float)
+
     def compare(self, cells: Cells) -> None:  # noqa: B027
         """Warn if new cells are unlike those of the fit."""
 

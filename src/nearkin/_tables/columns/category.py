@@ -9,13 +9,20 @@ import polars as pl
 
 from nearkin._core.types import Array
 from nearkin._core.wording import count, listed, quoted
-from nearkin._tables.cells import merged_spellings, spellings, tidy
+from nearkin._tables.cells import declared_keys, merged_spellings, spellings, tidy
 from nearkin._tables.columns.base import Column
+from nearkin._tables.gaps import is_common
 from nearkin._tables.guesses import kind_of_words
 from nearkin._tables.parse import Cells
 
 #: At most so many values of a column get an indicator.
 MAX_LEVELS = 50
+
+
+def _text_and_keys(cells: Cells, exact: bool) -> tuple[pl.Series, pl.Series]:
+    if exact:
+        return (text := declared_keys(cells.series)), text
+    return cells.text, cells.keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +34,10 @@ class CategoryColumn(Column):
 
     keys: tuple[str, ...]
     shown: tuple[str, ...]
+    #: Whether an empty cell is one more value, and no gap.
+    blank_is_value: bool = False
+    #: Whether the values were declared, so that "NA" is one and "Aa" is not "AA".
+    exact: bool = False
 
     @classmethod
     def recognize(cls, cells: Cells) -> str | None:
@@ -36,37 +47,53 @@ class CategoryColumn(Column):
     @classmethod
     def fit(cls, cells: Cells, table_kinds: Collection[str]) -> Self:
         """Choose the values that get an indicator."""
-        groups = spellings(cells.text, cells.keys)
+        exact = cells.declared and (
+            declared_keys(cells.series).drop_nulls().n_unique()
+            > cells.keys.drop_nulls().n_unique()
+        )
+        text, keys = _text_and_keys(cells, exact)
+        groups = spellings(text, keys)
+        blank_is_value = cells.blank_is_value and keys.has_nulls()
         if merged := merged_spellings(groups):
             cells.notes.append(
                 f"In {quoted(cells.name)}, read as one value: "
                 f"{listed(merged, 3, quote=False)} (`match_case`)."
             )
-        # Once standardised, a rare value's indicator would outweigh every measurement.
         sizes = groups["size"].to_numpy()
-        n_common = int((sizes >= min(0.01 * sizes.sum(), 50)).sum())
+        n_common = int(
+            is_common(sizes, len(keys) if blank_is_value else sizes.sum()).sum()
+        )
         n_shown = min(max(n_common, 1), MAX_LEVELS, len(groups))
         if len(groups) - n_shown > 1:
             n_rare = len(groups) - n_shown
             cells.notes.append(
                 f"In {quoted(cells.name)}, pooled {n_rare:,} rare values."
             )
-        if n_shown == 2 and len(groups) == 2:
+        if n_shown == 2 and len(groups) == 2 and not blank_is_value:
             n_shown = 1
         shown = groups["spellings"].list.first().head(n_shown)
-        return cls(cells.name, tuple(groups["key"]), tuple(shown))
+        return cls(
+            cells.name, tuple(groups["key"]), tuple(shown), blank_is_value, exact
+        )
+
+    @property
+    def _marks_blank(self) -> bool:
+        """Whether blank has an indicator; beside a lone value it would mirror that."""
+        return self.blank_is_value and len(self.keys) > 1
 
     @property
     def feature_names(self) -> list[str]:
         """Names of the columns that `encode` returns."""
-        return [f"{self.name}={level}" for level in self.shown]
+        levels = (*self.shown, "(blank)") if self._marks_blank else self.shown
+        return [f"{self.name}={level}" for level in levels]
 
     def encode(self, cells: Cells) -> Array:
         """Return the indicators, with NaN for gaps and for unseen values."""
-        codes = cells.keys.replace_strict(
+        text, keys = _text_and_keys(cells, self.exact)
+        codes = keys.replace_strict(
             self.keys, range(len(self.keys)), default=None, return_dtype=pl.Int64
         )
-        unseen = cells.text.filter(codes.is_null()).drop_nulls()
+        unseen = text.filter(codes.is_null()).drop_nulls()
         if len(unseen):
             cells.warnings.append(
                 f"Column {quoted(cells.name)} has values that the model has not seen, "
@@ -74,8 +101,19 @@ class CategoryColumn(Column):
                 f"{listed(unseen.unique(maintain_order=True), 3)}."
             )
         places = codes.fill_null(-1).to_numpy()[:, None]
-        return np.where(places < 0, np.nan, places == np.arange(len(self.shown)))
+        blank = keys.is_null().to_numpy()[:, None] & self.blank_is_value
+        block = places == np.arange(len(self.shown))
+        if self._marks_blank:
+            block = np.hstack([block, blank])
+        return np.where((places < 0) & ~blank, np.nan, block)
+
+    def n_known(self, block: Array) -> Array:
+        """Count nothing for a blank, unless that is an answer: a box left unticked."""
+        known = super().n_known(block)
+        return np.where(block[:, -1] == 1, 0, known) if self._marks_blank else known
 
     def usual(self, cells: pl.Series, block: Array) -> str:
         """Return the commonest value."""
-        return str(tidy(cells).drop_nulls().mode().min() or "")
+        text = declared_keys(cells) if self.exact else tidy(cells)
+        text = text.fill_null("(blank)") if self.blank_is_value else text.drop_nulls()
+        return str(text.mode().min() or "")

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from nearkin._core.types import Array
@@ -14,12 +15,36 @@ from nearkin._tables.dates import ambiguous_date, may_be_dates
 from nearkin._tables.guesses import mostly_read
 from nearkin._tables.parse import Cells
 
+#: A spreadsheet's number for 1 January 1970.
+_SERIAL_1970 = 25_569
+#: Its numbers for the years 1927 to 2119; other numbers are likelier something else.
+_SERIALS = 10_000, 80_000
+
+
+def _from_serials(cells: Cells, days: Array) -> Array:
+    """Return `days`, or read a column that has lost its date format in a workbook."""
+    if np.isfinite(days).sum() >= cells.unreadable(days).sum():
+        return days
+    numbers = cells.numbers.values
+    if np.nanmax(np.abs(numbers), initial=0) < 1:  # Times of day are fractions.
+        return np.where(np.isnan(days), numbers, days)
+    serial = (_SERIALS[0] <= numbers) & (numbers <= _SERIALS[1])
+    if serial.any():
+        cells.warnings.append(
+            f"Column {quoted(cells.name)} has numbers in place of dates, read as a "
+            f"spreadsheet's days since 1900: {numbers[serial][0]:g}."
+        )
+    return np.where(serial, numbers - _SERIAL_1970, days)
+
 
 @dataclass(frozen=True, eq=False)
 class DateColumn(Column):
     """A date or a time of day, as days since 1970."""
 
     order: str | None
+    #: The day on which times without a date fall. Models of nearkin 0.1.0 may have it
+    #: where their workbook's calendar starts.
+    first_day: float = 0.0
 
     @classmethod
     def recognize(cls, cells: Cells) -> str | None:
@@ -51,7 +76,10 @@ class DateColumn(Column):
         dates = cells.dates(self.order)
         if dates.ambiguous is not None:
             raise ambiguous_date(cells.name, dates.ambiguous)
-        return readable(cells, dates.values, "date")
+        days = _from_serials(cells, dates.values)
+        if self.first_day:
+            days = np.where((days >= 0) & (days < 366), days + self.first_day, days)
+        return readable(cells, days, "date")
 
     def usual(self, cells: pl.Series, block: Array) -> str:
         """Return the median date, as it was typed."""

@@ -1,5 +1,6 @@
 """Columns of measurements."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -10,12 +11,49 @@ import polars as pl
 from nearkin._core.types import Array
 from nearkin._core.wording import count, quoted
 from nearkin._tables.columns.base import Column, median_row, readable
+from nearkin._tables.gaps import are_informative
 from nearkin._tables.guesses import kind_of_numbers, mostly_read
 from nearkin._tables.numbers import ambiguous_number
 from nearkin._tables.parse import Cells
 
-#: Numbers that instruments and questionnaires write in place of a gap.
-_GAP_CODES = (-9999.0, -999.0, -99.0, 9999.0, 99999.0)
+#: What instruments and questionnaires write in place of a gap: 9, 99, -999.9, 98, 77.
+_GAP_CODE = re.compile(r"-?(?:9+(?:\.9+)?|9+[78]|7{2,}|8{2,})")
+#: These are pointed out even if they occur only once.
+_SURE_CODES = (-9999, -999, -99, 9999, 99999)
+#: A column gets an indicator of its gaps if it has this share of them.
+_MARKED_GAP_SHARE = 0.2
+_SECONDS_A_DAY = 86_400
+
+
+def _warn_of_gap_codes(cells: Cells, values: Array) -> None:
+    """Point out codes such as 99 that lie far beyond the other sorted `values`."""
+    ends = np.unique(np.concatenate([values[:1], values[-1:]]))
+    if not any(_GAP_CODE.fullmatch(f"{end:.12g}") for end in ends):
+        return
+    distinct, sizes = np.unique(values, return_counts=True)
+    outermost = {*distinct[:3], *distinct[-3:]}
+    codes = [v for v in outermost if _GAP_CODE.fullmatch(f"{v:.12g}")]
+    for code in sorted(codes):
+        # Questionnaires have several codes of a length, such as 97, 98 and 99.
+        others = np.setdiff1d(distinct, [c for c in codes if abs(c) > abs(code) / 2])
+        # A count may well be 99 once.
+        telling = code in _SURE_CODES or sizes[distinct == code][0] >= 3
+        if telling and len(others) and np.abs(others).max() < 0.6 * abs(code):
+            cells.warnings.append(
+                f"Column {quoted(cells.name)} holds {code:g}. If that marks a gap, set "
+                "`missing`."
+            )
+
+
+def _marks_gaps(cells: Cells) -> bool:
+    """Return whether the gaps get an indicator; columns with the same share one."""
+    gaps, context = ~np.isfinite(cells.numbers.values), cells.context
+    if not are_informative(gaps, context.labeled, _MARKED_GAP_SHARE):
+        return False
+    pattern = np.packbits(gaps).tobytes()
+    is_new = pattern not in context.marked_gaps
+    context.marked_gaps.add(pattern)
+    return is_new
 
 
 def _warn_of_thousands(cells: Cells) -> None:
@@ -42,6 +80,8 @@ class NumberColumn(Column):
 
     quantiles: Array
     unit: str | None
+    #: Whether a second feature tells which cells are gaps.
+    marks_gaps: bool = False
 
     @classmethod
     def recognize(cls, cells: Cells) -> str | None:
@@ -72,21 +112,42 @@ class NumberColumn(Column):
             _warn_of_thousands(cells)
         values = numbers.values[np.isfinite(numbers.values) & (numbers.values != 0)]
         values = np.sort(values) if len(values) else np.zeros(1)
-        for end in {values[0], values[-1]}.intersection(_GAP_CODES):
-            others = values[values != end]
-            if len(others) and np.abs(others).max() < abs(end) / 2:
-                cells.warnings.append(
-                    f"Column {name} holds {end:g}. If that marks a gap, set `missing`."
-                )
+        _warn_of_gap_codes(cells, values)
         places = np.round((len(values) - 1) * np.array([0, 0.05, 0.5, 0.95, 1]))
-        return cls(cells.name, values[places.astype(int)], numbers.unit)
+        quantiles = values[places.astype(int)]
+        return cls(cells.name, quantiles, numbers.unit, _marks_gaps(cells))
+
+    @property
+    def feature_names(self) -> list[str]:
+        """Names of the columns that `encode` returns."""
+        return [self.name, f"{self.name}=(blank)"] if self.marks_gaps else [self.name]
+
+    def _in_other_form(self, cells: Cells) -> Array:
+        """Read cells that were numbers in the format which the model was fitted on."""
+        if cells.series.dtype == pl.Date and 1e7 < self.quantiles[2] < 1e8:
+            return cells.series.dt.strftime("%Y%m%d").cast(pl.Float64).to_numpy()
+        text = cells.measured.str.to_lowercase()
+        if text.str.contains(r"^-?[0-9]+:[0-9]{2}").all():
+            return (cells.dates().values * _SECONDS_A_DAY).round(6)
+        truth = {"false": 0.0, "true": 1.0}
+        return text.replace_strict(
+            truth, default=None, return_dtype=pl.Float64
+        ).to_numpy()
 
     def encode(self, cells: Cells) -> Array:
         """Return the numbers, with NaN for gaps."""
         numbers = cells.numbers
         if numbers.ambiguous is not None:
             raise ambiguous_number(cells.name, numbers.ambiguous)
-        return readable(cells, numbers.values, "number")
+        values = numbers.values
+        if cells.plain is None and np.isnan(values).all():
+            values = self._in_other_form(cells)
+        block = readable(cells, values, "number")
+        return np.hstack([block, np.isnan(block)]) if self.marks_gaps else block
+
+    def n_known(self, block: Array) -> Array:
+        """Count the measurement, and not the indicator of its gaps."""
+        return super().n_known(block[:, :1])
 
     def compare(self, cells: Cells) -> None:
         """Warn if these values are on another scale than those it was fitted on."""
