@@ -7,12 +7,13 @@ and so count nearly every prediction as wrong.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from nearkin._core.errors import InputError
 from nearkin._core.folds import deal_folds, n_testable
@@ -28,7 +29,8 @@ class PartlyLabeledKFold(BaseCrossValidator):
     """Stratified folds of the labelled rows; unlabelled rows are always trained on.
 
     Test folds hold labelled rows only. The only label of a class is never held
-    out, so every training fold has every class.
+    out, so every training fold has every class. With `groups`, the labelled rows of a
+    group are held out together, unless they include all the labels of a class.
 
     Parameters
     ----------
@@ -50,6 +52,9 @@ class PartlyLabeledKFold(BaseCrossValidator):
     [1 3 4 5] [0 2]
     [0 2 4 5] [1 3]
     """
+
+    #: With metadata routing on, scikit-learn passes the groups without being asked.
+    __metadata_request__split: ClassVar = {"groups": True}
 
     def __init__(
         self,
@@ -77,7 +82,7 @@ class PartlyLabeledKFold(BaseCrossValidator):
             raise InputError(
                 "PartlyLabeledKFold needs y to tell which rows have labels."
             )
-        check_consistent_length(X, y)
+        check_consistent_length(X, y, groups)
         _, codes = encode_labels(y, self.unlabeled)
         rng = check_random_state(self.random_state) if self.shuffle else None
         if (n_rows := n_testable(codes)) < self.n_splits:
@@ -86,9 +91,42 @@ class PartlyLabeledKFold(BaseCrossValidator):
                 "belong to classes with two labels or more. Use fewer folds, or label "
                 "more rows."
             )
-        folds = deal_folds(codes, np.concatenate(_classes(codes, rng)), self.n_splits)
+        if groups is None:
+            order = np.concatenate(_classes(codes, rng))
+            folds = deal_folds(codes, order, self.n_splits)
+        else:
+            folds = _group_folds(codes, as_labels(groups), self.n_splits, rng)
         for fold in range(self.n_splits):
             yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+
+
+def _group_folds(codes: Index, groups: LabelArray, n_splits: int, rng: Any) -> Index:
+    """Return each row's fold, or -1 for a row that is never held out."""
+    rows = np.flatnonzero(codes >= 0)
+    members = np.unique(groups[rows], return_inverse=True)[1]
+    counts = np.zeros((members.max() + 1, codes.max() + 1))
+    np.add.at(counts, (members, codes[rows]), 1)
+    totals = counts.sum(axis=0)
+    free = np.flatnonzero((counts < totals).all(axis=1))
+    free = free if rng is None else rng.permutation(free)
+    held = np.zeros((n_splits, len(totals)))
+    fold_of = np.full(len(counts), -1)
+    # The largest groups go first, each to the fold with the least of its classes.
+    for group in free[np.argsort(-counts[free].sum(axis=1), kind="stable")]:
+        leaves_labels = (held + counts[group] < totals).all(axis=1)
+        overlap = held @ (counts[group] / totals)
+        fold = np.lexsort((held.sum(axis=1), overlap, ~leaves_labels))[0]
+        if leaves_labels[fold]:
+            fold_of[group] = fold
+            held[fold] += counts[group]
+    if (n_groups := int((fold_of >= 0).sum())) < n_splits:
+        raise InputError(
+            f"n_splits is {n_splits}, but only {n_groups} groups can be held out and "
+            "leave a label of every class. Use fewer folds, or label more groups."
+        )
+    folds = np.full(len(codes), -1)
+    folds[rows] = fold_of[members]
+    return folds
 
 
 def _classes(codes: Index, rng: Any) -> list[Index]:
@@ -100,10 +138,12 @@ def _classes(codes: Index, rng: Any) -> list[Index]:
 
 @dataclass(frozen=True)
 class _LabeledScorer:
-    scorer: Callable[..., float]
+    scorer: Any
     unlabeled: Any
 
-    def __call__(self, estimator: Any, X: Data, y: Data) -> float:
+    def __call__(
+        self, estimator: Any, X: Data, y: Data, sample_weight: Data = None
+    ) -> float:
         final = last_step(estimator)
         marker = (
             getattr(final, "unlabeled", -1)
@@ -111,13 +151,31 @@ class _LabeledScorer:
             else self.unlabeled
         )
         rows, labels = scorable(y, estimator.classes_, marker)
-        return self.scorer(estimator, take_rows(X, rows), labels)
+        weights = (
+            {}
+            if sample_weight is None
+            else {"sample_weight": np.asarray(sample_weight)[rows]}
+        )
+        return self.scorer(estimator, take_rows(X, rows), labels, **weights)
+
+    def _accept_sample_weight(self) -> bool:
+        """Tell a search with several scorers, which asks each, to pass the weights."""
+        return True
+
+    def set_score_request(self, **requests: Any) -> Self:
+        """Ask for metadata, such as ``sample_weight=True``, where it is routed."""
+        self.scorer.set_score_request(**requests)
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """Return what the wrapped scorer has asked for."""
+        return get_routing_for_object(self.scorer)
 
 
 def labeled_scorer(
     scoring: str | Callable[..., float] = "accuracy", *, unlabeled: Any = None
-) -> Callable[[Any, Data, Data], float]:
-    """Return a scorer that looks at labelled rows only.
+) -> Callable[..., float]:
+    """Return a scorer that looks at labelled rows only, and takes ``sample_weight``.
 
     Parameters
     ----------

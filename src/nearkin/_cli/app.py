@@ -46,7 +46,8 @@ class Command(click.Command):
 def main() -> None:
     """Learn what near means from a few labels, then label the rest of the table.
 
-    A table is a CSV, TSV, xlsx, Parquet, ARFF, LIBSVM, npy or npz file.
+    A table is a CSV, TSV, xlsx, xls, ods, Parquet, ARFF, LIBSVM, npy, npz or AnnData
+    file.
     """
 
 

@@ -8,13 +8,22 @@ from typing import Any
 import click
 
 from nearkin._estimators.registry import ESTIMATORS
+from nearkin._tables.formats import FORMATS, is_zarr
 from nearkin._tables.kinds import KINDS
 
 Decorator = Callable[[Any], Any]
 
 DEFAULT_METHOD = "FewLabelClassifier"
 #: The options that `read_table` takes, besides the format.
-LAYOUT = ("sheet", "encoding", "separator", "header_row", "data_rows", "pad_rows")
+LAYOUT = (
+    "sheet",
+    "encoding",
+    "separator",
+    "header_row",
+    "data_rows",
+    "pad_rows",
+    "transpose",
+)
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
@@ -24,14 +33,16 @@ class Override(click.Option):
 
 
 class TablePath(click.Path):
-    """A file or, with ``--scheduler``, also a folder of Parquet files."""
+    """A file, a zarr store or, with ``--scheduler``, also a folder of Parquet files."""
 
     def __init__(self, *, exists: bool) -> None:
         super().__init__(exists=exists, dir_okay=False, path_type=Path)
         self._or_folder = click.Path(exists=exists, path_type=Path)
 
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
-        if isinstance(ctx.params.get("scheduler"), str):
+        if isinstance(ctx.params.get("scheduler"), str) or (
+            self.exists and is_zarr(Path(value))
+        ):
             return self._or_folder.convert(value, param, ctx)
         if Path(value).is_dir() and any(
             p.name == "scheduler" for p in ctx.command.params
@@ -149,10 +160,15 @@ common = _together(
 reading = _together(
     _override(
         "--format",
-        type=click.Choice(["csv", "xlsx", "parquet", "arff", "libsvm", "npy", "npz"]),
-        help="The table's format; csv covers any separator.",
+        type=click.Choice(FORMATS),
+        metavar="NAME",
+        help=f"One of {', '.join(FORMATS)}; csv covers any separator.",
     ),
-    _override("--sheet", metavar="NAME", help="A workbook's sheet, by name or number."),
+    _override(
+        "--sheet",
+        metavar="NAME",
+        help="A workbook's sheet, by name or number; or an AnnData matrix.",
+    ),
     _override(
         "--encoding", metavar="NAME", help="The text's encoding, such as cp1250."
     ),
@@ -171,6 +187,9 @@ reading = _together(
     ),
     _override(
         "--pad-rows", is_flag=True, help="Give short rows empty cells at the end."
+    ),
+    _override(
+        "--transpose", is_flag=True, help="The table has a column for each sample."
     ),
     _override("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     _override(

@@ -10,6 +10,8 @@ from pathlib import Path
 from nearkin._core.errors import InputError
 
 _PART = re.compile(r"part-[0-9]{8}\.parquet")
+#: What a file manager leaves in a folder that somebody has looked at.
+_LITTER = re.compile(r"\.DS_Store|\._.+|\.directory|Thumbs\.db|desktop\.ini", re.I)
 
 
 def part_name(place: int) -> str:
@@ -29,7 +31,8 @@ def check_folder(output: Path, source: Path) -> None:
         raise InputError(f"{output} and {source} must not lie one inside the other.")
     if output.is_dir():
         for path in output.iterdir():
-            if not (path.is_file() and _PART.fullmatch(path.name)):
+            may_go = _PART.fullmatch(path.name) or _LITTER.fullmatch(path.name)
+            if not (path.is_file() and may_go):
                 raise InputError(
                     f"The folder {output} holds {path.name}, which nearkin did not "
                     "write, so it is not replaced. Choose another name."

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 import polars as pl
 from dask.delayed import delayed
 
-from nearkin._cluster import tasks
+from nearkin._cluster import counters, tasks
 from nearkin._cluster.connection import Cluster
 from nearkin._cluster.folder import atomic_folder, part_name
 from nearkin._cluster.nearest import merged
@@ -76,6 +77,8 @@ class LargeTable:
 
         def are_labels(values: list[Any]) -> list[bool]:
             cells = pl.Series(target, values, strict=False)
+            if self.pieces[0].file.scan().collect_schema().get(target) == pl.Enum:
+                cells = cells.cast(pl.Enum(cells.drop_nulls().cast(pl.String)))
             # The sample's labels are read again, and warn with their true counts.
             labels, _ = read_labels(cells, unlabeled, match_case=match_case)
             return labels.is_not_null().to_list()
@@ -96,7 +99,19 @@ class LargeTable:
             for piece, choice in zip(self.pieces, choices, strict=True)
             if choice.labels or len(choice.ranks)
         ]
-        return joined(self.cluster.run("Gathering a sample", parts), self.path)
+        sample = joined(self.cluster.run("Gathering a sample", parts), self.path)
+        left_out = (*sample.annotations, *self._counters(sample.cells))
+        return replace(sample, annotations=left_out)
+
+    def _counters(self, sample: pl.DataFrame) -> list[str]:
+        """Return the columns that would be taken for counters in the whole table."""
+        if len(sample) == self.n_rows or not (names := counters.candidates(sample)):
+            return []
+        parts = [_task(counters.runs_of, piece, names) for piece in self.pieces]
+        runs = zip(*self.cluster.run("Finding row counters", parts), strict=True)
+        return [
+            n for n, own in zip(names, runs, strict=True) if counters.counts_rows(own)
+        ]
 
     def rows(self, numbers: Index) -> Table:
         """Return the rows with these sorted, distinct numbers."""

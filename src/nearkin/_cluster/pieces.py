@@ -14,6 +14,7 @@ from nearkin._core.errors import InputError
 from nearkin._core.types import Index
 from nearkin._core.wording import first_line, listed
 from nearkin._tables.names import natural_order
+from nearkin._tables.parquet import ParquetFile, unpacked_size
 from nearkin._tables.table import Table
 
 #: A piece takes about this much once unpacked, and as much again as numbers.
@@ -23,10 +24,14 @@ _PROBE_ROWS = 1024
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[pl.LazyFrame]:
+def _reading(path: Path) -> Iterator[None]:
     try:
-        yield pl.scan_parquet(path, glob=False, hive_partitioning=False)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        yield
+    except (
+        InputError,
+        pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
+    ) as error:
         raise InputError(
             f"{path.name}: --scheduler reads Parquet, and this file is damaged or in "
             f"another format ({first_line(error)})."
@@ -37,13 +42,18 @@ def _reading(path: Path) -> Iterator[pl.LazyFrame]:
 class Piece:
     """Consecutive rows of one file."""
 
-    path: Path
+    file: ParquetFile
     #: The first row's position in the file, and in the whole table.
     start: int
     offset: int
     n_rows: int
     #: Columns that the file's folders give, as in ``year=2024/part.parquet``.
     constants: tuple[tuple[str, str | None], ...] = ()
+
+    @property
+    def path(self) -> Path:
+        """Where the file is."""
+        return self.file.path
 
     def cells(self, column: str | None = None) -> pl.DataFrame:
         """Read the piece, or one column of it."""
@@ -52,9 +62,14 @@ class Piece:
                 f"A worker cannot find {self.path}. All workers need the table and the "
                 "output's folder under the same paths as this machine."
             )
-        with _reading(self.path) as scan:
-            rows = scan.slice(self.start, self.n_rows).with_columns(
-                pl.lit(value, pl.String).alias(name) for name, value in self.constants
+        with _reading(self.path):
+            rows = (
+                self.file.scan()
+                .slice(self.start, self.n_rows)
+                .with_columns(
+                    pl.lit(value, pl.String).alias(name)
+                    for name, value in self.constants
+                )
             )
             if column is not None:
                 rows = rows.select(pl.nth(rows.collect_schema().names().index(column)))
@@ -67,7 +82,8 @@ class Piece:
             rows = np.arange(self.n_rows)
         else:
             cells = cells[rows]
-        return Table(cells, self.offset + rows + 1, "parquet")
+        index = tuple(name for name in self.file.index_columns if name in cells.columns)
+        return Table(cells, self.offset + rows + 1, "parquet", annotations=index)
 
     def share(self, row_numbers: Index) -> slice:
         """Return which of some sorted row numbers lie in this piece."""
@@ -107,9 +123,9 @@ def cut(source: Path, n_features: int = 0) -> tuple[list[Piece], list[str]]:
     columns: list[str] = []
     offset = 0
     for path in _files(source):
-        with _reading(path) as scan:
-            n_rows = scan.select(pl.len()).collect().item()
-            head = scan.head(_PROBE_ROWS).collect()
+        with _reading(path):
+            file = ParquetFile.open(path)
+            n_rows, head = file.footer.n_rows, file.scan().head(_PROBE_ROWS).collect()
         if not n_rows:
             continue
         constants = {
@@ -124,11 +140,12 @@ def cut(source: Path, n_features: int = 0) -> tuple[list[Piece], list[str]]:
                 f"{path.name} and {pieces[0].path.name} differ in their columns: "
                 f"{listed(sorted(odd))}."
             )
-        width = max(head.estimated_size() / head.height, 8 * n_features, 8 * len(names))
+        row_bytes = sum(map(unpacked_size, head)) / head.height
+        width = max(row_bytes, 8 * n_features, 8 * len(names))
         n_pieces = min(n_rows, int(np.ceil(n_rows * width / PIECE_BYTES)))
         cuts = [n_rows * place // n_pieces for place in range(n_pieces + 1)]
         pieces += [
-            Piece(path, start, offset + start, stop - start, tuple(constants.items()))
+            Piece(file, start, offset + start, stop - start, tuple(constants.items()))
             for start, stop in pairwise(cuts)
         ]
         offset += n_rows
@@ -146,4 +163,6 @@ def joined(tables: Sequence[Table], source: Path) -> Table:
             f"The files differ in the types of their columns ({first_line(error)})."
         ) from None
     row_numbers = np.concatenate([table.row_numbers for table in tables])
-    return Table(cells, row_numbers, "parquet", path=source)
+    return Table(
+        cells, row_numbers, "parquet", path=source, annotations=tables[0].annotations
+    )

@@ -37,8 +37,8 @@ def unlabeled_limit(classifier: Any) -> int | None:
 
 
 def _target(frame: Any, target: str) -> pl.Series:
-    column = nw.from_native(frame, eager_only=True).get_column(target).to_frame()
-    values = as_frame(column.to_native())[0].to_series().alias("value")
+    column = nw.from_native(frame, eager_only=True).get_column(target).alias("value")
+    values = as_frame(column.to_frame().to_native())[0].to_series()
     return values.fill_nan(None) if values.dtype.is_float() else values
 
 

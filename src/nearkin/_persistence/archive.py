@@ -24,7 +24,9 @@ FORMAT = "nearkin-model"
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
 #: Arrays are stored uncompressed, so only a repacked file comes near this.
-MAX_EXPANSION_BYTES = 2**30
+MAX_EXPANSION_BYTES = 2**28
+#: JSON grows some thirty times more as Python's objects, so it may expand less.
+_JSON_EXPANSION_BYTES = 2**24
 
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError),
@@ -46,7 +48,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ----------
     model : estimator
         A fitted nearkin estimator, or a :class:`~sklearn.pipeline.Pipeline` of a
-        :class:`~nearkin.tables.TableEncoder` and one. Callbacks are left out.
+        :class:`~nearkin.tables.TableEncoder` and one. Callbacks and requests for
+        metadata, as from ``set_fit_request``, are left out.
     path : str or path-like
         Where to write; ``.nearkin`` is the usual extension.
 
@@ -97,6 +100,10 @@ def _read_model(archive: zipfile.ZipFile, size: int) -> Any:
         > size + MAX_EXPANSION_BYTES
     ):
         raise InputError(f"it would unpack to over {MAX_EXPANSION_BYTES:,} bytes")
+    if archive.getinfo(MANIFEST).file_size > size + _JSON_EXPANSION_BYTES:
+        raise InputError(
+            f"{MANIFEST} would unpack to over {_JSON_EXPANSION_BYTES:,} bytes"
+        )
     manifest = json.loads(archive.read(MANIFEST))
     if manifest["format"] != FORMAT or manifest["format_version"] < 1:
         raise InputError("its format is unknown")
@@ -117,7 +124,7 @@ def _read_model(archive: zipfile.ZipFile, size: int) -> Any:
             return values
 
     try:
-        model = unpack(manifest["model"], array)
+        model = unpack(manifest["model"], array, size + MAX_EXPANSION_BYTES)
     except UnknownClassError as error:
         raise _NewerFileError(
             f"was written by {writer} and holds a {error}, which this version does not "

@@ -17,13 +17,16 @@ from nearkin._persistence.classes import find_class, stored_as
 
 _SEQUENCES: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _SPARSE = {"sparse_array": sparse.csr_array, "sparse_matrix": sparse.csr_matrix}
+#: What one number of a range, or one entry of a sparse matrix, takes in Python.
+_ITEM_BYTES = 64
 
 
 def _attributes(value: Any) -> dict[str, Any]:
-    """Return what defines `value`, without caches and callbacks."""
+    """Return what defines `value`, without caches, callbacks and routing."""
     if dataclasses.is_dataclass(value):
         return {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
     attributes = uncached(value)
+    attributes.pop("_metadata_request", None)
     return attributes | {"callback": None} if "callback" in attributes else attributes
 
 
@@ -125,50 +128,89 @@ def _cannot_save(value: Any, where: str) -> TypeError:
     )
 
 
-def unpack(node: Any, array: Callable[[int], NDArray[Any]]) -> Any:
-    """Return the value that `Packer.pack` turned into `node`."""
-    if isinstance(node, list):
-        return [unpack(item, array) for item in node]
-    if not isinstance(node, dict):
-        return node
-    kind = node["type"]
-    items, value = unpack(node.get("items"), array), unpack(node.get("value"), array)
-    match kind:
-        case "array":
-            if list((values := array(node["index"])).shape) != node["shape"]:
-                raise ValueError(f"array {node['index']} has the wrong shape")
-            return values
-        case "float":
-            return float(value)
-        case "scalar":
-            return np.dtype(node["dtype"]).type(value)
-        case "objects":
-            return np.fromiter(items, object, len(items)).reshape(node["shape"])
-        case "tuple" | "set" | "frozenset":
-            return _SEQUENCES[kind](items)
-        case "dict":
-            return dict(items)
-        case "range":
-            return range(*items)
-        case "slice":
-            return slice(*items)
-        case "sparse_array" | "sparse_matrix":
-            *parts, shape, layout = items
-            rows = _SPARSE[kind](tuple(parts), shape=shape)
-            rows.check_format()
-            return rows.asformat(layout)
-        case "random_state":
-            generator = np.random.RandomState()
-            generator.set_state(value)
-            return generator
-        case "enum" if issubclass(cls := find_class(node["class"])[0].cls, Enum):
-            return cls(value)
-        case "object":
-            stored, version = find_class(node["class"])
-            fields = {key: unpack(item, array) for key, item in node["fields"].items()}
-            return stored.rebuild(fields, version)
-        case "pipeline":
-            from sklearn.pipeline import Pipeline
+def _scalar(dtype: np.dtype[Any], value: Any) -> Any:
+    # Given a number, NumPy's types for bytes would set aside that many.
+    if dtype.kind not in "biufcUMm" or not isinstance(value, int | float | str | None):
+        raise ValueError(f"a scalar cannot be this {dtype}")
+    return dtype.type(value)
 
-            return Pipeline([(k, unpack(step, array)) for k, step in node["steps"]])
-    raise ValueError(f"{kind!r} is not a kind of value")
+
+class _Unpacker:
+    """Rebuilds values, and counts the bytes of those that a file only describes."""
+
+    def __init__(self, array: Callable[[int], NDArray[Any]], n_bytes: int) -> None:
+        self._array, self._bytes_left = array, n_bytes
+
+    def _spend(self, n_bytes: int) -> None:
+        self._bytes_left -= abs(n_bytes)
+        if self._bytes_left < 0:
+            raise ValueError("it describes far more values than it holds")
+
+    def unpack(self, node: Any) -> Any:
+        if isinstance(node, list):
+            return [self.unpack(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        kind = node["type"]
+        items: Any
+        items, value = self.unpack(node.get("items")), self.unpack(node.get("value"))
+        if "items" in node and not isinstance(node["items"], list):
+            raise ValueError(f"the items of a {kind} are no list")
+        match kind:
+            case "array":
+                if list((values := self._array(node["index"])).shape) != node["shape"]:
+                    raise ValueError(f"array {node['index']} has the wrong shape")
+                return values
+            case "float":
+                return float(value)
+            case "scalar":
+                return _scalar(np.dtype(node["dtype"]), value)
+            case "objects":
+                return np.fromiter(items, object, len(items)).reshape(node["shape"])
+            case "tuple" | "set" | "frozenset":
+                return _SEQUENCES[kind](items)
+            case "dict":
+                return dict(items)
+            case "range":
+                self._spend(_ITEM_BYTES * len(numbers := range(*items)))
+                return numbers
+            case "slice":
+                return slice(*items)
+            case "sparse_array" | "sparse_matrix":
+                *parts, shape, layout = items
+                n_entries = len(parts[0]) + len(parts[2]) + shape[1]
+                if layout == "dia":
+                    n_entries = min(len(parts[0]), sum(shape)) * shape[1]
+                self._spend(
+                    n_entries * (_ITEM_BYTES if layout in ("lil", "dok") else 8)
+                )
+                rows = _SPARSE[kind](tuple(parts), shape=shape)
+                rows.check_format()
+                return rows.asformat(layout)
+            case "random_state":
+                generator = np.random.RandomState()
+                generator.set_state(value)
+                return generator
+            case "enum" if issubclass(cls := find_class(node["class"])[0].cls, Enum):
+                return cls(value)
+            case "object":
+                stored, version = find_class(node["class"])
+                fields = {
+                    key: self.unpack(item) for key, item in node["fields"].items()
+                }
+                return stored.rebuild(fields, version)
+            case "pipeline":
+                from sklearn.pipeline import Pipeline
+
+                return Pipeline([(k, self.unpack(step)) for k, step in node["steps"]])
+        raise ValueError(f"{kind!r} is not a kind of value")
+
+
+def unpack(
+    node: Any, array: Callable[[int], NDArray[Any]], n_bytes: int = 2**28
+) -> Any:
+    """Return the value that `Packer.pack` turned into `node`.
+
+    Ranges and sparse matrices, which a few numbers can describe, may take `n_bytes`.
+    """
+    return _Unpacker(array, n_bytes).unpack(node)

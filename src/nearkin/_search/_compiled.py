@@ -1,13 +1,12 @@
 """The selection loop. Importing this loads Numba, so small searches avoid it."""
 
-from numba import njit
-
+from nearkin._core.compiling import compiled
 from nearkin._core.types import Array, Index
 
 _RUN = 64
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def merge_smallest(tile: Array, offset: int, values: Array, columns: Index) -> None:
     """Merge each row of `tile` into that row's sorted smallest `values`."""
     last = values.shape[1] - 1

@@ -1,11 +1,10 @@
 """Loops over listed pairs. Importing this loads Numba, so small fits avoid it."""
 
-from numba import njit
-
+from nearkin._core.compiling import compiled
 from nearkin._core.types import Array, Index
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def fill_squares(Z: Array, left: Index, right: Index, out: Array) -> None:
     """Write ``|Z[left] - Z[right]|^2`` to `out`."""
     for pair in range(len(out)):
@@ -16,7 +15,7 @@ def fill_squares(Z: Array, left: Index, right: Index, out: Array) -> None:
         out[pair] = squared
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def add_forces(Z: Array, left: Index, right: Index, weights: Array, out: Array) -> None:
     """Add each pair's weighted difference to its left row; take it from its right."""
     for pair in range(len(weights)):

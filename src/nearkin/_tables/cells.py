@@ -51,6 +51,18 @@ def as_text(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String)
 
 
+def clock_text(durations: pl.Series) -> pl.Series:
+    """Return durations as a spreadsheet shows them, such as "26:04:00.5"."""
+    nanoseconds = pl.col("").dt.total_nanoseconds() % 10**9
+    seconds = pl.col("").dt.total_seconds()
+    parts = (seconds // 3600, seconds // 60 % 60, seconds % 60)
+    digits = (part.cast(pl.String).str.zfill(2) for part in parts)
+    fraction = nanoseconds.cast(pl.String).str.zfill(9).str.strip_chars_end("0")
+    clock = pl.format("{}:{}:{}.{}", *digits, fraction).str.strip_suffix(".")
+    text = unnamed(durations).abs().to_frame().select(clock).to_series()
+    return ("-" + text).zip_with(durations.to_physical() < 0, text).alias("")
+
+
 def tidy(cells: pl.Series, missing: Sequence[str] | None = None) -> pl.Series:
     """Return text in one Unicode form with single spaces, and null for gaps."""
     markers = MISSING if missing is None else missing

@@ -15,7 +15,7 @@ _WINDOWS = ["cp1252", "cp1251", "cp932", "gb18030", "cp949", "cp950", "cp1253"]
 _MESSIEST = 3.7
 _SAMPLE = 2**16
 _NOT_TEXT = (
-    "The file is not text, nor an xlsx, Parquet, npy or npz file; it may be damaged."
+    "The file is not text, nor in another format that is read; it may be damaged."
 )
 
 

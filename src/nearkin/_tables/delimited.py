@@ -1,10 +1,8 @@
 """Read CSV, TSV and other text with separated fields."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -16,12 +14,12 @@ from nearkin._core.wording import count, quoted
 from nearkin._tables.layout import LayoutOptions, blank_rows, find_layout
 from nearkin._tables.limits import check_shape
 from nearkin._tables.names import numbered, unique_names
+from nearkin._tables.quotes import SAMPLE, csv_rows, unquoted
 from nearkin._tables.table import Table
 
 #: In order of preference: a comma is the likeliest to occur inside a field.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 _ALIASES = {"tab": "\t", "\\t": "\t", "space": " "}
-_SAMPLE = 2**20
 
 
 def unused_character(text: str) -> str:
@@ -40,21 +38,10 @@ def split_lines(text: str) -> pl.Series:
     return pl.Series(text.removesuffix("\n").split("\n"), dtype=pl.String)
 
 
-def _rows(text: str, separator: str, *, strict: bool = False) -> Iterator[list[str]]:
-    lines: Iterator[str] = io.StringIO(text, newline="")
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    # A space after the separator hides an opening quote, unless it is skipped.
-    padded = separator == " " or f'{separator} "' in text[:_SAMPLE]
-    return csv.reader(
-        lines, delimiter=separator, skipinitialspace=padded, strict=strict
-    )
-
-
 def _regularity(sample: str, separator: str) -> float:
     """Return the share of rows that `separator` splits into the usual number."""
     try:
-        widths = [len(row) for row in islice(_rows(sample, separator), 200) if row]
+        widths = [len(row) for row in islice(csv_rows(sample, separator), 200) if row]
     except csv.Error:
         widths = [line.count(separator) + 1 for line in sample.splitlines()[:200]]
     common = Counter(width for width in widths if width > 1).most_common(1)
@@ -63,7 +50,7 @@ def _regularity(sample: str, separator: str) -> float:
 
 def guess_separator(text: str) -> str:
     """Return the separator that gives the most regular rows."""
-    sample = text[:_SAMPLE]
+    sample = text[:SAMPLE]
     scores = {separator: _regularity(sample, separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
     spaces = _regularity(sample, " ")
@@ -81,47 +68,27 @@ def guess_separator(text: str) -> str:
 
 def _check_size(text: str, separator: str) -> None:
     """Refuse a table that is too large before splitting it, judging by its start."""
-    sample = text[: _SAMPLE // 10]
-    widths = [len(row) for row in _rows(sample, separator)]
+    sample = text[: SAMPLE // 10]
+    widths = [len(row) for row in csv_rows(sample, separator)]
     n_lines = max(text.count("\n"), text.count("\r"))
     # Cells with line breaks in them make the lines no guide to the rows.
     regular = len(widths) > 1 and len(widths) >= len(sample.splitlines())
     check_shape(n_lines - 1, int(np.median(widths)) if regular else 1)
 
 
-def _unquoted(text: str, separator: str, joint: str) -> pl.Series:
-    """Return the rows of text that has quotes, with their cells joined by `joint`."""
-    records: list[str] = []
-    try:
-        records.extend(map(joint.join, _rows(text, separator, strict=True)))
-    except csv.Error as error:
-        problem = InputError(
-            f"Row {len(records) + 1:,} has a quote that is not closed, or a cell of "
-            f"over {csv.field_size_limit():,} characters ({error})."
-        )
-        # Text after a closing quote is harmless, unless the quotes span rows.
-        try:
-            records = list(map(joint.join, _rows(text, separator)))
-        except csv.Error:
-            raise problem from None
-        if any("\n" in record or "\r" in record for record in records):
-            raise problem from None
-    return pl.Series(records, dtype=pl.String)
-
-
 def _rows_in_quotes(text: str) -> str | None:
     """Unwrap a table that a spreadsheet took for one column, and saved as such."""
-    lines = [line for line in text[: _SAMPLE // 10].splitlines()[:50] if line]
+    lines = [line for line in text[: SAMPLE // 10].splitlines()[:50] if line]
     if len(lines) < 2 or not all(
         re.fullmatch(r'"(?:[^"]|"")*"', x) for x in lines[:-1]
     ):
         return None
-    inner = "\n".join(_unquoted(text, "\0", "\0"))
-    regular = any(_regularity(inner[:_SAMPLE], mark) > 0.9 for mark in _SEPARATORS)
+    inner = "\n".join(unquoted(text, "\0", "\0", []))
+    regular = any(_regularity(inner[:SAMPLE], mark) > 0.9 for mark in _SEPARATORS)
     return inner if regular else None
 
 
-def _records(text: str, separator: str) -> tuple[pl.Series, str]:
+def _records(text: str, separator: str, notes: list[str]) -> tuple[pl.Series, str]:
     """Return one string a row, and the character that separates its cells."""
     body = text.find("\n") + 1
     if (
@@ -130,7 +97,9 @@ def _records(text: str, separator: str) -> tuple[pl.Series, str]:
         or ('"' in text[:body] and (text.count('"') % 2 or "\r" in text[: body - 2]))
     ):
         joint = unused_character(text)
-        return _unquoted(text, separator, joint), joint
+        return pl.Series(
+            unquoted(text, separator, joint, notes), dtype=pl.String
+        ), joint
     lines = split_lines(text)
     if separator == " ":
         lines = lines.str.strip_chars().str.replace_all(r"[ \t]+", " ")
@@ -138,7 +107,9 @@ def _records(text: str, separator: str) -> tuple[pl.Series, str]:
         return lines, separator
     joint = unused_character(text)
     lines = lines[1:].str.replace_all(separator, joint, literal=True)
-    return pl.concat([_unquoted(text[:body], separator, joint), lines]), joint
+    return pl.concat(
+        [pl.Series(unquoted(text[:body], separator, joint, [])), lines]
+    ), joint
 
 
 def split_cells(records: pl.Series, joint: str, width: int) -> list[pl.Series]:
@@ -170,7 +141,7 @@ def name_columns(
         for i, (name, column) in enumerate(zip(names, columns, strict=True))
         if name.strip() or column.null_count() < len(column)
     ]
-    kept = slice(used[0], used[-1] + 1) if header else slice(0, len(columns))
+    kept = slice(used[0], used[-1] + 1) if header and used else slice(0, len(columns))
     names, columns = names[kept], columns[kept]
     final = unique_names(names) if header else numbered(len(columns))
     repeats = [
@@ -209,7 +180,7 @@ def read_delimited(
         )
 
     _check_size(text, separator)
-    records, joint = _records(text, separator)
+    records, joint = _records(text, separator, notes)
     blank = blank_rows(records, joint)
     widths = records.str.count_matches(joint, literal=True).to_numpy().astype(int) + 1
     check_shape(
@@ -217,8 +188,11 @@ def read_delimited(
     )
     check_shape(1, int(widths.max(initial=1)))
     layout = find_layout(records, joint, blank, options, notes)
-    header = None if layout.header is None else records[layout.header].split(joint)
+    header = layout.names
     records, widths = records.gather(layout.rows), widths[layout.rows]
+    if options.transpose and set(widths[1:]) == {widths[0] + 1}:
+        # R writes no name above its row names.
+        records[0], widths[0] = joint + records[0], widths[0] + 1
 
     width = int(np.bincount(widths).argmax())
     if header is not None:

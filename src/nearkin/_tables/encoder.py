@@ -20,7 +20,7 @@ from nearkin._tables.columns.base import Column
 from nearkin._tables.columns.number import NumberColumn
 from nearkin._tables.encoded import Encoded
 from nearkin._tables.frames import as_frame, spread_vectors
-from nearkin._tables.gaps import labeled_rows
+from nearkin._tables.gaps import labeled_rows, worth_marking
 from nearkin._tables.kinds import KINDS, LEFT_OUT, column_options
 from nearkin._tables.limits import MAX_CELLS
 from nearkin._tables.names import find_column, match_names, natural_order, numbered
@@ -276,6 +276,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         }
         self.kinds_ |= dict.fromkeys(ignored, "ignored")
 
+        number_gaps = {
+            name: ~np.isfinite(cells[name].numbers.values)
+            for name in sorted(cells, key=natural_order)
+            if self.kinds_[name] == "number"
+        }
+        context.marked_gaps.update(worth_marking(number_gaps, context.labeled))
         self._columns = self._fit_columns(cells)
         if not self._columns:
             raise InputError(

@@ -1,20 +1,22 @@
-"""Read one sheet of an xlsx workbook."""
+"""Read one sheet of an xlsx, xls or ods workbook."""
 
 import logging
-from datetime import time
+from datetime import time, timedelta
 from pathlib import Path
 
 import fastexcel
+import numpy as np
 import polars as pl
 
 from nearkin._core.errors import InputError
-from nearkin._core.wording import listed, quoted
-from nearkin._tables.cells import as_text
+from nearkin._core.types import Index
+from nearkin._core.wording import count, listed, quoted
+from nearkin._tables.cells import as_text, clock_text
 from nearkin._tables.delimited import name_columns
 from nearkin._tables.layout import LayoutOptions, blank_rows, find_layout
 from nearkin._tables.names import match_names
 from nearkin._tables.table import Table
-from nearkin._tables.workbook_size import check_workbook
+from nearkin._tables.workbook_survey import Sheet, survey
 
 _JOINT = "\x1f"
 
@@ -56,11 +58,8 @@ def _narrowed(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Float64:
         if ((column == column.floor()) & (column.abs() < 2**53)).all():
             return column.cast(pl.Int64)
-    elif column.dtype == pl.Datetime:
-        if (column.dt.year() < 1900).all():
-            return column.dt.time()
-        if (column.dt.time() == time()).all():
-            return column.dt.date()
+    elif column.dtype == pl.Datetime and (column.dt.time() == time()).all():
+        return column.dt.date()
     return column
 
 
@@ -70,12 +69,45 @@ def _unrounded(words: pl.Series, numbers: pl.Series) -> pl.Series:
     return as_text(numbers).zip_with(rounded, words)
 
 
+def _column(
+    typed: pl.Series, words: pl.Series, numbers: pl.Series, spans: pl.Series
+) -> pl.Series:
+    """Return a column from its readings as one type, text, numbers and durations."""
+    # A typed column would lose cells such as "NA" among its numbers.
+    is_whole = typed.dtype != pl.String and typed.null_count() == words.null_count()
+    # Times have no date, but are read as moments in the calendar's first days.
+    longest = timedelta(1 if typed.dtype == pl.Datetime else 366)
+    are_times = spans.count() > 0 and (spans.abs() < longest).all()
+    if is_whole and typed.dtype == pl.Datetime and are_times:
+        return typed.dt.time()
+    if is_whole:
+        return _narrowed(typed)
+    text = _unrounded(words, numbers)
+    if are_times or typed.dtype == pl.Duration:
+        return clock_text(spans).fill_null(text)
+    return text
+
+
+def _note_what_is_not_shown(sheet: Sheet, rows: Index, notes: list[str]) -> None:
+    if len(merged := rows[np.isin(rows, sheet.merged)]):
+        notes.append(
+            f"Cells are merged in row {listed(merged, 3, quote=False)}. Only the first "
+            "cell of each block holds the value; the others are read as empty."
+        )
+    if len(hidden := rows[np.isin(rows, sheet.hidden)]):
+        notes.append(
+            f"Read {count(len(hidden), 'hidden row')} too: "
+            f"{listed(hidden, 3, quote=False)}."
+        )
+
+
 def read_excel(
-    path: Path, sheet: str | None, options: LayoutOptions, notes: list[str]
+    path: Path, format: str, sheet: str | None, options: LayoutOptions, notes: list[str]
 ) -> Table:
     """Return the table on one sheet. Columns of one type keep it; others are text."""
-    check_workbook(path)
-    book = fastexcel.read_excel(path)
+    sheets = survey(path, format)
+    # Given a path, the library would go by its extension.
+    book = fastexcel.read_excel(path.read_bytes())
     sheet = _choose_sheet(book, sheet, notes)
     grid = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
     text = grid.to_polars()
@@ -99,16 +131,9 @@ def read_excel(
         )
         return rows.to_polars()[layout.rows - first]
 
-    columns = [
-        # A typed column would lose cells such as "NA" among its numbers.
-        _narrowed(typed)
-        if typed.dtype != pl.String and typed.null_count() == words.null_count()
-        else _unrounded(words, numbers)
-        for typed, words, numbers in zip(
-            body(None), text[layout.rows], body("float"), strict=True
-        )
-    ]
-    header = None if layout.header is None else records[layout.header].split(_JOINT)
-    frame = name_columns(columns, header, notes)
+    readings = body(None), text[layout.rows], body("float"), body("duration")
+    columns = [_column(*cells) for cells in zip(*readings, strict=True)]
+    frame = name_columns(columns, layout.names, notes)
+    _note_what_is_not_shown(sheets.get(sheet, Sheet()), layout.rows + 1, notes)
     partial = layout.partial or len(book.sheet_names) > 1
-    return Table(frame, layout.rows + 1, "xlsx", tuple(notes), partial=partial)
+    return Table(frame, layout.rows + 1, format, tuple(notes), partial=partial)

@@ -80,7 +80,7 @@ def spread_vectors(frame: pl.DataFrame) -> pl.DataFrame:
     """Give each place in a column of equally long vectors a column of its own."""
     if not any(d.is_nested() or isinstance(d, pl.BaseExtension) for d in frame.dtypes):
         return frame
-    columns = []
+    columns: list[pl.Series] = []
     for column in frame:
         dtype = unnamed(column).dtype
         if isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric():

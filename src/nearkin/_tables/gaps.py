@@ -10,6 +10,10 @@ _LEAST_CELLS = 5
 #: Gaps follow the labels if their shares among the labelled and the other rows differ
 #: by this much, and by so many standard errors that chance does not explain it.
 _SHARE_APART, _STANDARD_ERRORS = 0.5, 4.0
+#: Columns of numbers get an indicator if they have this share of gaps, but only so
+#: many of them: on the horse colic data, nine indicators cost several points of
+#: accuracy with 5 labels a class, and three about none.
+_MARKED_SHARE, _MOST_MARKED = 0.2, 3
 
 
 def is_common(sizes: Data, n_rows: int) -> Data:
@@ -49,3 +53,15 @@ def are_informative(gaps: Mask, labeled: Mask | None, least_share: float) -> boo
         and is_common(n_filled, len(gaps))
         and not follow_labels(gaps, labeled)
     )
+
+
+def worth_marking(gaps: dict[str, Mask], labeled: Mask | None) -> list[str]:
+    """Return the columns of numbers whose `gaps` get an indicator, the emptiest first.
+
+    Columns that have the same gaps share one.
+    """
+    patterns: dict[bytes, str] = {}
+    for name, mask in gaps.items():
+        if are_informative(mask, labeled, _MARKED_SHARE):
+            patterns.setdefault(np.packbits(mask).tobytes(), name)
+    return sorted(patterns.values(), key=lambda n: -gaps[n].sum())[:_MOST_MARKED]

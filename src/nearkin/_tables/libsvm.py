@@ -11,10 +11,12 @@ import polars as pl
 from nearkin._core.errors import InputError
 from nearkin._core.wording import quoted
 from nearkin._tables.delimited import split_lines
-from nearkin._tables.limits import check_shape
+from nearkin._tables.limits import check_bytes, check_shape
 from nearkin._tables.table import Table
 
 _PAIR = r"[0-9]{1,18}:[-+.0-9][-+.0-9eE]*"
+#: What Polars takes for each pair, however short, once the lines are split.
+_WORD_BYTES = 16
 _LABEL = r"^([^\s:]+)(?:\s|$)"
 
 
@@ -30,8 +32,9 @@ def is_libsvm(text: str) -> bool:
     return 2 * sum(fits) > len(fits)
 
 
-def read_libsvm(text: str, notes: list[str]) -> Table:
+def read_libsvm(text: str, file_size: int, notes: list[str]) -> Table:
     """Return the columns ``label``, ``feature_1``, ``feature_2`` and so on."""
+    check_bytes(_WORD_BYTES * (text.count(" ") + text.count("\t")), file_size)
     lines = split_lines(text).str.replace(r"#.*", "").str.replace(r"\bqid:\d+", "")
     lines = lines.str.strip_chars()
     rows = np.flatnonzero((lines != "").to_numpy())

@@ -36,8 +36,8 @@ class TableContext:
     labeled: Mask | None = None
     #: Whether the columns have names of their own, and not just numbers.
     has_header: bool = False
-    #: The patterns of gaps that have an indicator so far.
-    marked_gaps: set[bytes] = field(default_factory=set)
+    #: The columns of numbers whose gaps get an indicator.
+    marked_gaps: set[str] = field(default_factory=set)
 
 
 class Cells:

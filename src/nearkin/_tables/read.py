@@ -1,10 +1,14 @@
 """Recognise a file's format, and read it."""
 
+import csv
 import errno
 import gzip
 import os
+import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,81 +17,84 @@ import polars as pl
 from nearkin._core.errors import InputError
 from nearkin._core.validation import check_choice, check_count
 from nearkin._core.wording import first_line
+from nearkin._tables.annotated import read_anndata
 from nearkin._tables.arff import is_arff, read_arff
 from nearkin._tables.arrays import read_npy, read_npz
 from nearkin._tables.decode import decode
 from nearkin._tables.delimited import read_delimited
+from nearkin._tables.forks import check_not_forked
+from nearkin._tables.formats import (
+    FORMATS,
+    TEXT_FORMATS,
+    WORKBOOKS,
+    binary_format,
+    refuse_other_files,
+)
 from nearkin._tables.layout import LayoutOptions
 from nearkin._tables.libsvm import is_libsvm, read_libsvm
-from nearkin._tables.limits import check_bytes, check_shape
+from nearkin._tables.limits import MAX_LINE_BYTES, check_bytes, check_shape
 from nearkin._tables.parquet import read_parquet
 from nearkin._tables.table import Table
-
-FORMATS = ("csv", "xlsx", "parquet", "arff", "libsvm", "npy", "npz")
+from nearkin._tables.transpose import transposed
 
 _WHOLE = {"parquet": read_parquet, "npy": read_npy, "npz": read_npz}
-_BINARY = ("xlsx", *_WHOLE)
 _DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError),
+    *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, csv.Error),
     *(pl.exceptions.PolarsError, pl.exceptions.PanicException),
 )
 
 
-def _binary_format(path: Path) -> str | None:
-    """Tell the format from the content, since extensions are often wrong."""
-    if not path.is_file():  # A pipe can be read only once.
-        return None
-    with path.open("rb") as file:
-        magic = file.read(6)
-    if magic.startswith(b"PAR1"):
-        return "parquet"
-    if magic == b"\x93NUMPY":
-        return "npy"
-    if magic.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(
-            "This is an old .xls workbook, or one with a password. Save it as .xlsx "
-            "or .csv without a password."
-        )
-    if not magic.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return None
-    with zipfile.ZipFile(path) as archive:
-        members = archive.infolist()
-    check_bytes(sum(member.file_size for member in members))
-    if any(member.flag_bits & 1 for member in members):
-        raise InputError("The archive has a password.")
-    if any(member.filename.lower() == "xl/workbook.xml" for member in members):
-        return "xlsx"
-    if all(member.filename.endswith(".npy") for member in members):
-        return "npz"
-    raise InputError(
-        "This archive is not an xlsx or npz file. Unpack it, or save the table as "
-        ".xlsx or .csv."
-    )
+@contextmanager
+def _seekable(path: Path) -> Iterator[Path]:
+    """Yield `path`, or a copy of its content if it is a pipe."""
+    if path.is_file() or path.is_dir():
+        yield path
+        return
+    with path.open("rb") as pipe, tempfile.TemporaryDirectory() as folder:
+        with (copy := Path(folder, "table")).open("wb") as file:
+            while chunk := pipe.read(2**24):
+                check_bytes(file.tell() + len(chunk))
+                file.write(chunk)
+        yield copy
 
 
 def _text_bytes(path: Path) -> bytes:
     """Return the content, unpacked if it is gzipped, stopping at the limits."""
-    check_bytes(path.stat().st_size)
-    chunks, size, n_lines = [], 0, 0
+    check_bytes(file_size := path.stat().st_size)
+    chunks: list[bytes] = []
+    size = n_lines = line_start = 0
     with path.open("rb") as file:
         source = gzip.open(file) if file.peek(2)[:2] == b"\x1f\x8b" else file  # noqa: SIM115
-        while chunk := source.read(2**24):
+        while chunk := source.read(2**20):
+            if not chunks:
+                refuse_other_files(chunk[:100])
+            if (end := max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))) >= 0:
+                line_start = size + end
             size, n_lines = size + len(chunk), n_lines + chunk.count(b"\n")
-            check_bytes(size)
+            check_bytes(size, file_size)
             check_shape(n_lines - 1, 1)
+            if size - line_start > MAX_LINE_BYTES:
+                raise InputError(
+                    f"Line {n_lines + 1:,} is longer than the limit of "
+                    f"{MAX_LINE_BYTES:,} bytes."
+                )
             chunks.append(chunk)
     return b"".join(chunks)
 
 
-def _read_workbook(
-    path: Path, sheet: str | None, options: LayoutOptions, notes: list[str]
+def _read_binary(
+    path: Path, format: str, sheet: str | None, options: LayoutOptions, notes: list[str]
 ) -> Table:
+    if format in _WHOLE:
+        return _WHOLE[format](path, notes)
+    if format not in WORKBOOKS:
+        return read_anndata(path, format, sheet, notes)
     import fastexcel
 
     from nearkin._tables.excel import read_excel
 
     try:
-        return read_excel(path, sheet, options, notes)
+        return read_excel(path, format, sheet, options, notes)
     except fastexcel.FastExcelError as error:
         raise zipfile.BadZipFile(first_line(error)) from error
 
@@ -102,8 +109,9 @@ def read_table(
     header_row: int | None = None,
     data_rows: tuple[int | None, int | None] | None = None,
     pad_rows: bool = False,
+    transpose: bool = False,
 ) -> Table:
-    """Read a CSV, TSV, xlsx, Parquet, ARFF, LIBSVM, npy or npz file.
+    """Read a CSV, TSV, workbook, Parquet, ARFF, LIBSVM, NumPy or AnnData file.
 
     Whatever is left as None is worked out from the file's content, and reported in
     the table's ``notes``.
@@ -112,10 +120,12 @@ def read_table(
     ----------
     path : str or path-like
         The file. Text may be gzipped.
-    format : {"csv", "xlsx", "parquet", "arff", "libsvm", "npy", "npz"}, default=None
-        "csv" stands for all text with separated cells.
+    format : str, default=None
+        "csv", which stands for all text with separated cells, "xlsx", "xls", "ods",
+        "parquet", "arff", "libsvm", "npy", "npz", "h5ad" or "zarr".
     sheet : str, default=None
-        A workbook's sheet, by name or by number from 1. None takes the largest.
+        A workbook's sheet, by name or by number from 1. None takes the largest. For
+        AnnData, a layer or an ``obsm`` matrix to read in place of ``X``.
     encoding : str, default=None
         The text's encoding, such as "cp1250".
     separator : str, default=None
@@ -127,6 +137,9 @@ def read_table(
         not searched for units or footers.
     pad_rows : bool, default=False
         Whether short rows get empty cells at their end, and not an error.
+    transpose : bool, default=False
+        Whether the file has a column for each sample. Its first column then names the
+        columns, and its header becomes a first column of sample names.
 
     Returns
     -------
@@ -151,36 +164,38 @@ def read_table(
     >>> table.notes
     ('Cells are separated by semicolons (`separator`).',)
     """
+    check_not_forked()
     check_choice("format", format, (None, *FORMATS))
     if header_row is not None:
         check_count("header_row", header_row, 0)
     for end in data_rows or ():
         if end is not None:
             check_count("data_rows", end)
-    path, options = Path(path), LayoutOptions(header_row, data_rows)
+    path, options = Path(path), LayoutOptions(header_row, data_rows, transpose)
     notes: list[str] = []
     try:
-        found = _binary_format(path)
-        if format not in (None, found) and (found or format in _BINARY):
-            raise InputError(
-                f"`format` is {format}, but the file is {found or 'text'}."
-            )
-        if found == "xlsx":
-            table = _read_workbook(
-                path, None if sheet is None else str(sheet), options, notes
-            )
-        elif found is not None:
-            table = _WHOLE[found](path, notes)
-        else:
-            text = decode(_text_bytes(path), encoding, notes)
-            if format == "arff" or (format is None and is_arff(text)):
-                table = read_arff(text, notes)
-            elif format == "libsvm" or (not (format or separator) and is_libsvm(text)):
-                table = read_libsvm(text, notes)
+        with _seekable(path) as source:
+            found = binary_format(source)
+            if format not in (None, found) and (found or format not in TEXT_FORMATS):
+                raise InputError(
+                    f"`format` is {format}, but the file is {found or 'text'}."
+                )
+            if found is not None:
+                sheet = None if sheet is None else str(sheet)
+                table = _read_binary(source, found, sheet, options, notes)
             else:
-                table = read_delimited(text, separator, options, pad_rows, notes)
+                text = decode(_text_bytes(source), encoding, notes)
+                if format == "arff" or (format is None and is_arff(text)):
+                    table = read_arff(text, source.stat().st_size, notes)
+                elif format == "libsvm" or (
+                    not (format or separator) and is_libsvm(text)
+                ):
+                    table = read_libsvm(text, source.stat().st_size, notes)
+                else:
+                    table = read_delimited(text, separator, options, pad_rows, notes)
         if table.cells.is_empty():
             raise InputError("The table has no data rows.")
+        table = transposed(table) if transpose else table
     except (*_DAMAGE, OSError) as error:
         if getattr(error, "errno", None) not in (None, errno.EINVAL):
             raise  # Absent or forbidden; a damaged archive makes invalid seeks.

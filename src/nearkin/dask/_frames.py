@@ -44,7 +44,10 @@ def _features(model: Any, table: Any, target: str | None = None) -> list[str] | 
     """Return the columns that `model` was fitted on, or None if they had no names."""
     check_is_fitted(model)
     names = getattr(model, "feature_names_in_", None)
-    names = None if names is None else list(names)
+    if names is not None:
+        # A model knows its columns by their text, also those that are numbers here.
+        by_text = {str(name): name for name in getattr(table, "columns", ())}
+        names = [by_text.get(name, name) for name in names]
     _check_table(table, [*(names or ()), *([] if target is None else [target])])
     return names
 
@@ -124,7 +127,8 @@ def _label_piece(
     result = predict_rows(model, X)
     if target is not None and len(frame):
         result = with_given(result, *_given_labels(model, frame[target]))
-    first, *others = prediction_columns(result, target, details=details)
+    name = None if target is None else str(target)
+    first, *others = prediction_columns(result, name, details=details)
     added = {first.name: result.labels} | {c.name: c.to_numpy() for c in others}
     if taken := [name for name in added if name in frame.columns]:
         raise InputError(f"The table has {listed(taken)} already; drop or rename it.")

@@ -11,7 +11,6 @@ import polars as pl
 from nearkin._core.types import Array
 from nearkin._core.wording import count, quoted
 from nearkin._tables.columns.base import Column, median_row, readable
-from nearkin._tables.gaps import are_informative
 from nearkin._tables.guesses import kind_of_numbers, mostly_read
 from nearkin._tables.numbers import ambiguous_number
 from nearkin._tables.parse import Cells
@@ -20,8 +19,6 @@ from nearkin._tables.parse import Cells
 _GAP_CODE = re.compile(r"-?(?:9+(?:\.9+)?|9+[78]|7{2,}|8{2,})")
 #: These are pointed out even if they occur only once.
 _SURE_CODES = (-9999, -999, -99, 9999, 99999)
-#: A column gets an indicator of its gaps if it has this share of them.
-_MARKED_GAP_SHARE = 0.2
 _SECONDS_A_DAY = 86_400
 
 
@@ -43,17 +40,6 @@ def _warn_of_gap_codes(cells: Cells, values: Array) -> None:
                 f"Column {quoted(cells.name)} holds {code:g}. If that marks a gap, set "
                 "`missing`."
             )
-
-
-def _marks_gaps(cells: Cells) -> bool:
-    """Return whether the gaps get an indicator; columns with the same share one."""
-    gaps, context = ~np.isfinite(cells.numbers.values), cells.context
-    if not are_informative(gaps, context.labeled, _MARKED_GAP_SHARE):
-        return False
-    pattern = np.packbits(gaps).tobytes()
-    is_new = pattern not in context.marked_gaps
-    context.marked_gaps.add(pattern)
-    return is_new
 
 
 def _warn_of_thousands(cells: Cells) -> None:
@@ -115,7 +101,9 @@ class NumberColumn(Column):
         _warn_of_gap_codes(cells, values)
         places = np.round((len(values) - 1) * np.array([0, 0.05, 0.5, 0.95, 1]))
         quantiles = values[places.astype(int)]
-        return cls(cells.name, quantiles, numbers.unit, _marks_gaps(cells))
+        return cls(
+            cells.name, quantiles, numbers.unit, cells.name in cells.context.marked_gaps
+        )
 
     @property
     def feature_names(self) -> list[str]:

@@ -100,7 +100,7 @@ class OptionsColumn(Column):
         if len(unseen := ticks["text"].filter(codes < 0)):
             cells.warnings.append(
                 f"Column {quoted(cells.name)} has options that the model has not seen, "
-                f"which are passed over: {listed(unseen.unique(maintain_order=True), 3)}."
+                f"and passes over: {listed(unseen.unique(maintain_order=True), 3)}."
             )
         shown = (codes >= 0) & (codes < len(self.shown))
         block = np.zeros((len(cells.text), len(self.shown)))
