@@ -3,15 +3,15 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from nearkin._core.compiling import compiled
 from nearkin._core.types import Array, Index
 
 #: Stands in for the curvature between identical rows.
 _FLAT = 1e-12
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def cubic_root(cubic: float, linear: float, constant: float) -> float:
     """Return the real ``z`` with ``cubic z^3 + linear z = constant``.
 
@@ -24,7 +24,7 @@ def cubic_root(cubic: float, linear: float, constant: float) -> float:
     return 2 * scale * math.sinh(math.asinh(1.5 * constant / (linear * scale)) / 3)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _key(value: float, position: int, mask: int) -> int:
     """Return an integer that sorts like `value` and has `position` in its low bits.
 
@@ -35,7 +35,7 @@ def _key(value: float, position: int, mask: int) -> int:
     return (ordered & ~mask) | position  # type: ignore[return-value]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def take_steps(
     store: Array,
     slots: Index,
