@@ -259,3 +259,14 @@ def test_fitted_attributes(method, n_classes):
     assert_allclose(distances, brute[:, :3], atol=1e-6)
     if hasattr(model, "history_"):
         assert model.history_.shape == (model.n_iter_ + 1,)
+
+
+@pytest.mark.parametrize("standardize", [True, False])
+def test_a_caller_may_make_numpy_raise_every_error(method, standardize):
+    X, y, _ = blobs(gap=30)
+    queries = np.vstack([X, X[:2] + 1e6]) * 100
+    expected = method(standardize=standardize).fit(X * 100, y).predict_proba(queries)
+    with np.errstate(all="raise"):
+        model = method(standardize=standardize).fit(X * 100, y)
+        assert_allclose(model.predict_proba(queries), expected)
+        assert_array_equal(model.predict(queries), model.classes_[expected.argmax(1)])

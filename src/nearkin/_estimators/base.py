@@ -8,6 +8,7 @@ from scipy import sparse
 
 from nearkin._core.blank import doubt_blank_rows
 from nearkin._core.errors import InputError
+from nearkin._core.floats import allow_underflow
 from nearkin._core.linalg import row_blocks
 from nearkin._core.sampling import learning_rows
 from nearkin._core.types import Array, Data, Index, LabelArray
@@ -52,6 +53,7 @@ class MetricClassifier(PartlyLabeledClassifier, MetricLearner):
     def _unlabeled_limit(self) -> int | None:
         return self.max_unlabeled
 
+    @allow_underflow
     def fit(self, X: Data, y: Data) -> Self:  # type: ignore[override]
         """Learn the metric, and label every row.
 
@@ -84,11 +86,13 @@ class MetricClassifier(PartlyLabeledClassifier, MetricLearner):
         self._warn_at_limit(result)
         return self
 
+    @allow_underflow
     def predict(self, X: Data) -> LabelArray:
         """Return the class that each row's nearest labelled rows vote for."""
         rows = validate_rows(self, X)
         return self.classes_[self._voters.predict(rows, self.n_neighbors)]
 
+    @allow_underflow
     def predict_proba(self, X: Data) -> Array:
         """Return a probability for each class, in the order of `classes_`.
 
@@ -99,6 +103,7 @@ class MetricClassifier(PartlyLabeledClassifier, MetricLearner):
         rows = validate_rows(self, X)
         return doubt_blank_rows(self._voters.predict_proba(rows, self.n_neighbors), X)
 
+    @allow_underflow
     def kneighbors_graph(self, X: Data, n_neighbors: int = 10) -> sparse.csr_matrix:
         """Return the sparse distances from each row of `X` to its nearest in `X`.
 

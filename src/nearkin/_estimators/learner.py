@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 
 from nearkin._core.display import monitored
 from nearkin._core.errors import InputError
+from nearkin._core.floats import allow_underflow
 from nearkin._core.progress import Callback, StopReason
 from nearkin._core.types import Array, Data
 from nearkin._core.validation import check_rows, validate_rows
@@ -108,6 +109,7 @@ class MetricLearner(BaseEstimator, metaclass=ABCMeta):
             X, standardize=self.standardize, max_rank=self.max_rank
         )
 
+    @allow_underflow
     def fit(self, X: Data, y: Any = None) -> Self:
         """Learn the metric.
 

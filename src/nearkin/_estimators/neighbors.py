@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin._core.errors import InputError
+from nearkin._core.floats import allow_underflow
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import (
     check_choice,
@@ -71,6 +72,7 @@ class NeighborIndex(BaseEstimator):
         self.radius = radius
         self.tie_tolerance = tie_tolerance
 
+    @allow_underflow
     def fit(self, X: Data, y: Any = None) -> Self:
         """Index the rows of `X`; `y` is ignored."""
         if not (self.metric is None or isinstance(self.metric, Metric)):
@@ -100,6 +102,7 @@ class NeighborIndex(BaseEstimator):
         check_is_fitted(self)
         return None if X is None else validate_rows(self, X)
 
+    @allow_underflow
     def kneighbors(
         self,
         X: Data = None,
@@ -136,6 +139,7 @@ class NeighborIndex(BaseEstimator):
         squared, rows = self._searcher.nearest(queries, k)
         return (np.sqrt(squared), rows) if return_distance else rows
 
+    @allow_underflow
     def _within(self, X: Data, radius: float | None) -> tuple[Array, Index, Index]:
         queries = self._queries(X)
         radius = self.radius if radius is None else radius

@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 
 from nearkin._core.blank import blank_rows, mark_blank
 from nearkin._core.display import monitored
+from nearkin._core.floats import allow_underflow
 from nearkin._core.linalg import row_blocks
 from nearkin._core.progress import Callback, Progress
 from nearkin._core.sampling import learning_rows
@@ -113,6 +114,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         self.verbose = verbose
         self.random_state = random_state
 
+    @allow_underflow
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from all rows, and label those that have no label.
 
@@ -222,6 +224,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "transduction_")
 
+    @allow_underflow
     def predict_proba(self, X: Data) -> Array:
         """Return a calibrated probability for each class, in the order of `classes_`.
 
@@ -234,6 +237,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 
+    @allow_underflow
     def predict_with_disagreement(self, X: Data) -> tuple[Array, Array]:
         """Return `predict_proba`, and how far the committee's members disagree.
 
@@ -253,6 +257,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
                 )
         return probabilities, disagreement
 
+    @allow_underflow
     def is_unfamiliar(self, X: Data) -> Mask:
         """Return which rows are unlike every labelled row, so may be of a new class.
 

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearkin._core.blank import doubt_blank_rows
 from nearkin._core.errors import InputError
+from nearkin._core.floats import allow_underflow
 from nearkin._core.linalg import row_blocks, row_dots
 from nearkin._core.progress import Callback, StopReason
 from nearkin._core.types import Array, Data, Index, LabelArray
@@ -129,6 +130,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
             raise InputError(f"callback must be callable, got {self.callback!r}.")
         self._check_kernel_parameters()
 
+    @allow_underflow
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Learn the kernel and the classifier from the labelled rows.
 
@@ -270,6 +272,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
         winners = self._tie_order[scores[:, self._tie_order].argmax(axis=1)]
         return _break_ties(scores, winners)
 
+    @allow_underflow
     def decision_function(self, X: Data) -> Array:
         """Return ``sum_i v_i k(x, x_i) + b`` for each class against the rest.
 
@@ -287,6 +290,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
         scores = self._scores(self._check_queries(X))
         return scores[:, 1] if scores.shape[1] == 2 else scores
 
+    @allow_underflow
     def predict(self, X: Data) -> LabelArray:
         """Return the class with the highest decision value.
 
@@ -303,6 +307,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
         winners = self._scores(self._check_queries(X)).argmax(axis=1)
         return self.classes_[winners]
 
+    @allow_underflow
     def predict_proba(self, X: Data) -> Array:
         """Return class probabilities, the highest of which is that of `predict`.
 
@@ -338,6 +343,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
         coef[:, self.support_] = self.dual_coef_ / self._row_weights[self.support_]
         return inputs, coef
 
+    @allow_underflow
     def neighborhood_kernel(self, X: Data) -> Array:
         """Return the optimal neighbourhood kernel ``G = K + v v' / (2 rho)``.
 
@@ -357,6 +363,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
         matrices += self._kernel(inputs.left, inputs.right)
         return matrices
 
+    @allow_underflow
     def alignment(self, X: Data) -> tuple[Array, Array]:
         """Return how well ``K``, and then ``G``, match the ideal kernel ``y y'``.
 
