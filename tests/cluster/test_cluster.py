@@ -278,3 +278,25 @@ def test_importing_the_package_loads_no_optional_library():
         optional = {"dask", "distributed", "faiss"} & set(sys.modules)
         assert not optional, optional"""
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_counter_is_left_out_as_it_is_in_memory(nearkin, on, plants, shuffled):
+    counter = pl.Series("n", np.arange(len(plants)) * 30)
+    counter = counter.shuffle(0) if shuffled else counter
+    plants.with_columns(counter).write_parquet("plants.parquet")
+    line = f"label plants.parquet {SAMPLED} -o out.parquet"
+    in_memory = nearkin.json(line)["columns"]
+    assert in_memory["n"] == "identifier"
+    assert nearkin.json(f"{line} {on}")["columns"] == in_memory
+    Path("out.parquet", ".DS_Store").touch()
+    nearkin.run(f"{line} {on}")
+
+
+@pytest.mark.parametrize("encode", [False, True])
+def test_columns_may_be_named_by_numbers(plants, encode):
+    frame = plants.select("kind", *"abcd").to_pandas().set_axis(range(5), axis=1)
+    model = make_pipeline(*[TableEncoder()] * encode, PULLMS())
+    table = dd.from_pandas(frame, npartitions=3)
+    result = nearkin_dask.label(nearkin_dask.fit(model, table, 0), table, 0).compute()
+    assert_array_equal(result["predicted_0"], model[-1].transduction_)

@@ -2,9 +2,13 @@
 
 import csv
 import io
+import zipfile
 from datetime import date, timedelta
+from xml.sax.saxutils import escape
 
 import numpy as np
+import xlsxwriter
+import xlwt
 
 HEADER = ["ring id", "site", "bill", "mass", "seen", "species"]
 SPECIES = ["wren", "robin", "thrush"]
@@ -46,3 +50,56 @@ def changed(rows, column, change):
     """Return `rows` with `change` applied to the cells of one column."""
     place = HEADER.index(column)
     return [[*row[:place], change(row[place]), *row[place + 1 :]] for row in rows]
+
+
+def write_xlsx(path, rows, **options):
+    options = {"default_date_format": "yyyy-mm-dd", **options}
+    options |= {"strings_to_formulas": False, "strings_to_urls": False}
+    with xlsxwriter.Workbook(path, options) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 0, row)
+    return path
+
+
+def write_xls(path, rows):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("a")
+    for number, row in enumerate(rows):
+        for place, cell in enumerate(row):
+            if cell is not None:
+                sheet.write(number, place, cell)
+    book.save(path)
+    return path
+
+
+def ods_cell(cell, attributes=""):
+    if cell is None:
+        return f"<table:table-cell {attributes}/>"
+    kind = '"string"' if isinstance(cell, str) else f'"float" office:value="{cell}"'
+    return (
+        f"<table:table-cell {attributes} office:value-type={kind}>"
+        f"<text:p>{escape(str(cell))}</text:p></table:table-cell>"
+    )
+
+
+def write_ods(path, rows, more=""):
+    """Write `rows`, and then the XML in `more`."""
+    body = "".join(
+        f"<table:table-row>{''.join(map(ods_cell, row))}</table:table-row>"
+        for row in rows
+    )
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="a">{body}{more}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    return path

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -34,16 +35,16 @@ def _opened(path: Path, format: str) -> Iterator[Any]:
         return
     import zarr
 
+    # Consolidated metadata describes every array, and one of an unknown type in uns
+    # would keep all from being read.
     if path.is_dir():
-        yield zarr.open_group(path, mode="r")
+        yield zarr.open_group(path, mode="r", use_consolidated=False)
         return
-    import zipfile
-
     with zipfile.ZipFile(path) as archive:
         marks = (n for n in archive.namelist() if n.endswith(("zarr.json", ".zgroup")))
         folder = min(marks, key=len, default="").rpartition("/")[0]
     with zarr.storage.ZipStore(path, mode="r") as store:
-        yield zarr.open_group(store, mode="r", path=folder)
+        yield zarr.open_group(store, mode="r", path=folder, use_consolidated=False)
 
 
 def _n_bytes(element: Any, depth: int = 0) -> int:

@@ -111,7 +111,7 @@ def kind_of_words(cells: Cells) -> str:
     if n_distinct < 2:
         return _one_value(cells)
     if len(keys) < len(cells.series) / 5:
-        recurring = n_distinct <= min(20, len(keys) / 5)
+        recurring = n_distinct <= min(20, len(keys) / 10)
         return "category" if recurring and cells.blank_is_value else "sparse"
     if n_distinct <= 20 and (n_distinct < len(keys) or len(keys) < 5):
         return "category"

@@ -33,8 +33,10 @@ def _warn_of_gap_codes(cells: Cells, values: Array) -> None:
     for code in sorted(codes):
         # Questionnaires have several codes of a length, such as 97, 98 and 99.
         others = np.setdiff1d(distinct, [c for c in codes if abs(c) > abs(code) / 2])
-        # A count may well be 99 once.
-        telling = code in _SURE_CODES or sizes[distinct == code][0] >= 3
+        # A count may well be 99 once, and two kinds may be coded 1 and 9.
+        telling = code in _SURE_CODES or (
+            sizes[distinct == code][0] >= 3 and len(others) > 1
+        )
         if telling and len(others) and np.abs(others).max() < 0.6 * abs(code):
             cells.warnings.append(
                 f"Column {quoted(cells.name)} holds {code:g}. If that marks a gap, set "
