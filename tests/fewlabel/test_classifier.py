@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_digits, make_blobs
+from sklearn.datasets import load_digits, load_wine, make_blobs
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import kneighbors_graph
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
@@ -108,6 +109,28 @@ def test_a_cluster_whose_class_has_no_label_is_flagged(d, gap):
     ):
         assert flags[classes == 2].mean() > 0.95
         assert flags[classes < 2].mean() < 0.03
+
+
+@pytest.mark.parametrize("absent", range(3))
+def test_a_class_without_labels_stands_out_though_it_touches_the_others(absent):
+    X, truth = load_wine(return_X_y=True)
+    y = hide_labels(truth, 5, random_state=1)
+    assert FewLabelClassifier().fit(X, y).unfamiliar_.mean() < 0.03
+    y[y == absent] = -1
+    model, is_new = FewLabelClassifier().fit(X, y), truth == absent
+    assert roc_auc_score(is_new[y < 0], model.novelty_[y < 0]) > 0.95
+    assert model.unfamiliar_[is_new].mean() > 0.5
+    assert model.unfamiliar_[~is_new].mean() < 0.03
+    assert_allclose(model.novelty(X)[y < 0], model.novelty_[y < 0])
+    assert_array_equal(model.is_unfamiliar(X)[y < 0], model.unfamiliar_[y < 0])
+
+
+def test_no_row_is_called_sure_where_a_fifth_of_the_labels_are_arbitrary():
+    X, y, truth = clusters([200, 200], gap=4, labels=30)
+    assert FewLabelClassifier().fit(X, y).predict_proba(X).max(axis=1).mean() > 0.95
+    flipped = (np.random.default_rng(0).random(len(y)) < 0.2) & (y >= 0)
+    noisy = np.where(flipped, 1 - truth, y)
+    assert FewLabelClassifier().fit(X, noisy).predict_proba(X).max() < 0.95
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -27,6 +27,7 @@ from nearkin._fewlabel.familiarity import (
     doubt_unfamiliar,
     fit_familiarity,
     mean_row_bounds,
+    trust,
 )
 from nearkin._fewlabel.members import soft_memberships
 from nearkin._fewlabel.roster import MEMBERS
@@ -35,8 +36,8 @@ from nearkin._fewlabel.whitening import separating, whitening, within_scatter
 from nearkin._geometry.quadratic import LinearMetric
 from nearkin._learning.graphs import one_hot
 
-#: A row this near a labelled one, in multiples of the limit, is a copy of it.
-_COPY_STRANGENESS = 1e-4
+#: The novelty of a blank row, and the most that any row has.
+_MOST_NOVELTY = 1e6
 
 
 class FewLabelClassifier(PartlyLabeledClassifier):
@@ -72,6 +73,8 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         A label for every row of the fit; given labels are kept.
     label_distributions_ : ndarray of shape (n_rows, n_classes)
         Class probabilities for every row of the fit; a given label has probability one.
+    novelty_ : ndarray of shape (n_rows,)
+        The `novelty` of every row of the fit; a labelled row has none.
     unfamiliar_ : ndarray of shape (n_rows,)
         Which rows of the fit are unlike every labelled row; see `is_unfamiliar`.
     metric_ : LinearMetric
@@ -172,54 +175,57 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         """Label the rows of the fit, given the predictions for the `seen` ones."""
         unseen = codes < 0
         unseen[seen] = False
-        probabilities, unfamiliar = self._predict_with_flags(X, unseen)
-        strangeness = self._strangeness(X[seen])
-        probabilities[seen] = doubt_unfamiliar(predicted, strangeness)
-        unfamiliar[seen] = strangeness > 1
+        probabilities, novelty = self._predict_with_novelty(X, unseen)
+        novelty[seen] = self._novelty(X[seen])
+        probabilities[seen] = doubt_unfamiliar(predicted, novelty[seen])
         given = np.flatnonzero(codes >= 0)
         probabilities[given, codes[given]] = 1
-        self.label_distributions_, self.unfamiliar_ = probabilities, unfamiliar
+        self.label_distributions_, self.novelty_ = probabilities, novelty
+        self.unfamiliar_ = novelty > 1
         self.transduction_ = self.classes_[probabilities.argmax(axis=1)]
 
     def _checked(self, X: Data) -> Array:
         return mark_blank(validate_rows(self, X), blank_rows(X))
 
-    def _strangeness(self, X: Array) -> Array:
-        """Return how unlike the labelled rows each row is; above 1 is unfamiliar."""
-        strangeness = self._familiarity.strangeness(self._views.plain.transform(X))
+    def _novelty(self, X: Array) -> Array:
+        Z = self._views.plain.transform(X)
+        novelty = np.minimum(self._familiarity.novelty(Z), _MOST_NOVELTY)
         if (blank := blank_rows(X)) is not None:
-            strangeness[blank] = np.inf
+            novelty[blank] = _MOST_NOVELTY
         elif self._mean_row_bounds is not None:
             low, high = self._mean_row_bounds
-            blank = ((low <= X) & (high >= X)).all(axis=1)
-            strangeness[blank & (strangeness > _COPY_STRANGENESS)] = np.inf
-        return strangeness
+            at_mean = np.flatnonzero(((low <= X) & (high >= X)).all(axis=1))
+            if len(at_mean):
+                novelty[at_mean[~self._familiarity.is_labeled(Z[at_mean])]] = (
+                    _MOST_NOVELTY
+                )
+        return novelty
 
     def _ask_members(
         self, X: Array, rows: Index
     ) -> Iterator[tuple[Index, Array, Array]]:
-        """Yield blocks of `rows`, each with its opinions and its strangeness."""
+        """Yield blocks of `rows`, each with its opinions and its novelty."""
         n_opinions = len(self._committee.members) * len(self.classes_)
         for block in row_blocks(len(rows), X.shape[1] + n_opinions):
             part = X[rows[block]]
             opinions = self._committee.opinions(self._views.transform(part))
-            yield rows[block], opinions, self._strangeness(part)
+            yield rows[block], opinions, self._novelty(part)
 
-    def _merged(self, opinions: Array, strangeness: Array) -> Array:
-        return doubt_unfamiliar(self._committee.pool.merge(opinions), strangeness)
+    def _merged(self, opinions: Array, novelty: Array) -> Array:
+        return doubt_unfamiliar(self._committee.pool.merge(opinions), novelty)
 
-    def _predict_with_flags(
+    def _predict_with_novelty(
         self, X: Array, wanted: Mask | None = None
-    ) -> tuple[Array, Mask]:
-        """Return the wanted rows' probabilities and flags, and zeros for the others."""
+    ) -> tuple[Array, Array]:
+        """Return the wanted rows' probabilities and novelty; the others get zeros."""
         probabilities = np.zeros((len(X), len(self.classes_)))
-        unfamiliar = np.zeros(len(X), bool)
+        novelties = np.zeros(len(X))
         rows = np.arange(len(X)) if wanted is None else np.flatnonzero(wanted)
         with thread_pool():
-            for block, opinions, strangeness in self._ask_members(X, rows):
-                probabilities[block] = self._merged(opinions, strangeness)
-                unfamiliar[block] = strangeness > 1
-        return probabilities, unfamiliar
+            for block, opinions, novelty in self._ask_members(X, rows):
+                probabilities[block] = self._merged(opinions, novelty)
+                novelties[block] = novelty
+        return probabilities, novelties
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "transduction_")
@@ -230,7 +236,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
 
         Those of unfamiliar rows fade toward equal ones with their distance.
         """
-        return self._predict_with_flags(self._checked(X))[0]
+        return self._predict_with_novelty(self._checked(X))[0]
 
     def predict(self, X: Data) -> LabelArray:
         """Return each row's likeliest class."""
@@ -243,28 +249,35 @@ class FewLabelClassifier(PartlyLabeledClassifier):
 
         Doubt on which the members agree means that classes overlap; disagreement means
         that a label would help. It is the Jensen-Shannon divergence of their
-        probabilities. An unfamiliar row gets ``log(2)``, as if they were split in two.
+        probabilities. An unfamiliar row nears ``log(2)``, as if they were split.
         """
         X = self._checked(X)
         probabilities = np.empty((len(X), len(self.classes_)))
         disagreement = np.empty(len(X))
         with thread_pool():
-            for block, opinions, strangeness in self._ask_members(X, np.arange(len(X))):
-                probabilities[block] = self._merged(opinions, strangeness)
+            for block, opinions, novelty in self._ask_members(X, np.arange(len(X))):
+                probabilities[block] = self._merged(opinions, novelty)
                 among_members = self._committee.disagreement(opinions)
-                disagreement[block] = np.where(
-                    strangeness > 1, np.log(2), among_members
+                trusted = trust(novelty)
+                disagreement[block] = trusted * among_members + (1 - trusted) * np.log(
+                    2
                 )
         return probabilities, disagreement
 
     @allow_underflow
-    def is_unfamiliar(self, X: Data) -> Mask:
-        """Return which rows are unlike every labelled row, so may be of a new class.
+    def novelty(self, X: Data) -> Array:
+        """Return how unlike every labelled class each row is; higher is less like.
 
-        Those are outliers, rows of a separate cluster without labels, and rows that a
-        :class:`~nearkin.tables.TableEncoder` found blank. After another imputer, a row
-        counts as blank if every value is its column's mean.
+        It is high for outliers, for a group of rows that no label reaches over the
+        neighbour graph, and for rows that a :class:`~nearkin.tables.TableEncoder` found
+        blank. After another imputer, a row counts as blank if every value is its
+        column's mean.
         """
         X = self._checked(X)
-        blocks = row_blocks(*X.shape)
-        return np.concatenate([self._strangeness(X[rows]) > 1 for rows in blocks])
+        with thread_pool():
+            blocks = row_blocks(*X.shape)
+            return np.concatenate([self._novelty(X[rows]) for rows in blocks])
+
+    def is_unfamiliar(self, X: Data) -> Mask:
+        """Return which rows have a `novelty` above 1, so may be of a new class."""
+        return self.novelty(X) > 1

@@ -7,11 +7,14 @@ import numpy as np
 
 from nearkin._core.blank import LEAST_TRUST
 from nearkin._core.caches import DropsCaches
+from nearkin._core.linalg import row_dots
 from nearkin._core.types import Array, Index, Mask
 from nearkin._fewlabel.links import link
+from nearkin._fewlabel.members import normalized
+from nearkin._fewlabel.reach import remoteness
 from nearkin._fewlabel.whitening import TINY, whitening
 from nearkin._geometry.quadratic import euclidean
-from nearkin._learning.graphs import NeighborGraph
+from nearkin._learning.graphs import NeighborGraph, edge_strengths
 from nearkin._search.exact import LOOSE_TIES, Searcher
 
 #: Empirical: the share of its neighbours that ties a row to the labelled ones.
@@ -28,6 +31,8 @@ _FALLOFF = 4
 #: The usual squared distance is at least this share of the variance, since it would be
 #: zero where most rows are copies of labelled ones.
 _LEAST_USUAL = 1e-4
+#: A point within this share of the limit from a labelled one is a copy of it.
+_COPY_DISTANCE = 1e-4
 #: A value within this share of its column's span from the mean is taken for the mean.
 _AT_MEAN = 1e-6
 #: Empirical: a value is rare if under this share of the rows have it.
@@ -38,10 +43,12 @@ _SAMPLE_ROWS = 5000
 
 @dataclass(frozen=True, eq=False)
 class Familiarity(DropsCaches):
-    """How far from the nearest labelled point a point may be.
+    """Says how unlike the labelled points a point is, by two measures.
 
-    The limit is `cluster_limit` next to a `detached` point, which the neighbour graph
-    does not tie to a label, and the higher `outlier_limit` elsewhere.
+    One is the `remoteness` of its neighbours among `points`. The other is its distance
+    to the nearest labelled point, whose limit is `cluster_limit` next to a `detached`
+    point, which the graph does not tie to a label, and the higher `outlier_limit`
+    elsewhere.
     """
 
     factor: Array
@@ -51,21 +58,34 @@ class Familiarity(DropsCaches):
     detached: Mask
     cluster_limit: float
     outlier_limit: float
+    #: None in the first model files, which go by the distance alone.
+    remoteness: Array | None
+    n_neighbors: int
 
     @cached_property
     def _searchers(self) -> tuple[Searcher, Searcher]:
         return _searcher(self.points[self.labeled]), _searcher(self.points)
 
-    def strangeness(self, Z: Array) -> Array:
-        """Return each point's distance to a labelled one, in multiples of its limit."""
+    def novelty(self, Z: Array) -> Array:
+        """Return how unlike the labelled points each is; above 1 is unfamiliar."""
         points, (labeled, everyone) = Z @ self.factor.T, self._searchers
-        distances = np.sqrt(labeled.nearest(points, 1)[0][:, 0])
-        limits = np.full(len(points), self.outlier_limit)
-        far = np.flatnonzero(distances > self.cluster_limit)
-        if len(far) and self.detached.any():
-            nearest = everyone.nearest(points[far], 1)[1][:, 0]
-            limits[far[self.detached[nearest]]] = self.cluster_limit
-        return distances / limits
+        squared, neighbors = everyone.nearest(points, self.n_neighbors)
+        limits = np.where(
+            self.detached[neighbors[:, 0]], self.cluster_limit, self.outlier_limit
+        )
+        distance = np.sqrt(labeled.nearest(points, 1)[0][:, 0]) / limits
+        if self.remoteness is None:
+            return distance
+        remote = row_dots(
+            normalized(edge_strengths(squared)), self.remoteness[neighbors]
+        )
+        # Within its limit the distance tells new classes less well, so it is left out.
+        return np.maximum(remote, np.where(distance > 1, distance, 0))
+
+    def is_labeled(self, Z: Array) -> Mask:
+        """Return which points are copies of labelled ones."""
+        squared = self._searchers[0].nearest(Z @ self.factor.T, 1)[0][:, 0]
+        return np.sqrt(squared) <= _COPY_DISTANCE * self.outlier_limit
 
 
 def _searcher(points: Array) -> Searcher:
@@ -94,7 +114,8 @@ def fit_familiarity(Z: Array, y: Index, neighbor_scatter: Array) -> Familiarity:
     factor = whitening(neighbor_scatter)
     points = Z @ factor.T
     labeled, n_classes = y >= 0, y.max() + 1
-    tied = _tied_rows(link(points, n_classes), labeled)
+    graph = link(points, n_classes)
+    tied = _tied_rows(graph, labeled)
     # A labelled row is measured to the next one, as if it had no label itself.
     squared = _searcher(points[labeled]).nearest(points[tied], 2)[0]
     own = labeled[tied] & (labeled.sum() > _ENOUGH_LABELS * n_classes)
@@ -105,7 +126,16 @@ def fit_familiarity(Z: Array, y: Index, neighbor_scatter: Array) -> Familiarity:
     # make the usual distance too small.
     cluster_limit = max(usual, _class_width(points[labeled], y[labeled]))
     outlier_limit = max(cluster_limit, _OUTLIER_FACTOR * usual)
-    return Familiarity(factor, points, labeled, ~tied, cluster_limit, outlier_limit)
+    return Familiarity(
+        factor,
+        points,
+        labeled,
+        ~tied,
+        cluster_limit,
+        outlier_limit,
+        remoteness(graph, y),
+        graph.neighbors.shape[1],
+    )
 
 
 def _class_width(points: Array, y: Index) -> float:
@@ -136,7 +166,12 @@ def mean_row_bounds(X: Array) -> Array | None:
     return bounds if others.mean(axis=0).min() < _RARE_SHARE else None
 
 
-def doubt_unfamiliar(probabilities: Array, strangeness: Array) -> Array:
-    """Move the probabilities of strange rows toward equal ones, keeping their order."""
-    trust = np.maximum(np.maximum(strangeness, 1) ** -_FALLOFF, LEAST_TRUST)[:, None]
-    return trust * probabilities + (1 - trust) / probabilities.shape[1]
+def trust(novelty: Array) -> Array:
+    """Return how far each row's prediction counts: fully, unless it is unfamiliar."""
+    return np.maximum(novelty, 1) ** -_FALLOFF
+
+
+def doubt_unfamiliar(probabilities: Array, novelty: Array) -> Array:
+    """Move unfamiliar rows' probabilities toward equal ones, keeping their order."""
+    trusted = np.maximum(trust(novelty), LEAST_TRUST)[:, None]
+    return trusted * probabilities + (1 - trusted) / probabilities.shape[1]

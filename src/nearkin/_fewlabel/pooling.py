@@ -23,22 +23,29 @@ _COUNT_POWER = 0.5
 #: Empirical: with a label or two a class, lopsided guesses are more often errors than
 #: sizes. The estimated sizes count by ``1 - this / (mean labels a class)``.
 _SIZE_DOUBT = 0.6
+#: With two classes, confidence stays this multiple of the squared held-out doubt below
+#: one, and at most that far. Chosen by the log loss of ``benchmarks.trust confidence``.
+_MARGIN_FACTOR, _MOST_MARGIN = 1.5, 0.08
 #: Empirical: steps of expectation-maximisation for the weights, and for class sizes.
 _WEIGHT_STEPS, _SIZE_STEPS = 50, 5
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """``softmax(power * (log(weights @ opinions) + offsets))``."""
+    """``softmax(power * (log(weights @ opinions) + offsets))``, and then `noise`."""
 
     weights: Array
     #: What the estimated class sizes add to each class's log-probability.
     offsets: Array
     power: float
+    #: The share of each row's probability that is spread evenly over the classes.
+    noise: float
 
     def merge(self, opinions: Array) -> Array:
         """Return probabilities from opinions of shape (members, rows, classes)."""
-        return softmax(self.power * (_logs(self.weights, opinions) + self.offsets), 1)
+        logs = _logs(self.weights, opinions) + self.offsets
+        sharp = softmax(self.power * logs, axis=1)
+        return (1 - self.noise) * sharp + self.noise / sharp.shape[1]
 
 
 def _logs(weights: Array, opinions: Array) -> Array:
@@ -68,6 +75,22 @@ def class_shares(probabilities: Array, n_steps: int = _SIZE_STEPS) -> Array:
     return shares
 
 
+def overlap_noise(held_out: Array, truth: Index) -> float:
+    """Return the `Pool.noise` for these probabilities of held-out labels.
+
+    Where classes overlap, even the rows that lie deepest in a class are sometimes of
+    another, and a few dozen labels seldom show it. So the more the held-out labels were
+    doubted, the further below one the highest confidence stays.
+    """
+    if not len(truth):
+        return 0.0
+    n_classes = held_out.shape[1]
+    doubt = 1 - held_out[np.arange(len(truth)), truth].mean()
+    # With many classes, most of the doubt is about a few similar ones.
+    margin = min(_MOST_MARGIN, _MARGIN_FACTOR * doubt**2) / np.sqrt(n_classes - 1)
+    return float(margin * n_classes / (n_classes - 1))
+
+
 def fit_pool(
     prior: Array, opinions: Array, y: Index, held_out: Array, truth: Index
 ) -> Pool:
@@ -83,7 +106,7 @@ def fit_pool(
         shares = class_shares(softmax(_SIZE_POWER * (logs + even), axis=1))
         return even + trust * np.log(shares) / _SIZE_POWER
 
-    power = posterior_sharpness(
-        tested + offsets(tested), truth, _POWER, _POWER_DEVIATION
-    )
-    return Pool(weights, offsets(np.vstack([unlabeled, tested])), power)
+    scores = tested + offsets(tested)
+    power = posterior_sharpness(scores, truth, _POWER, _POWER_DEVIATION)
+    noise = overlap_noise(softmax(power * scores, axis=1), truth)
+    return Pool(weights, offsets(np.vstack([unlabeled, tested])), power, noise)

@@ -11,6 +11,7 @@ from nearkin._persistence.migrations import (
     added,
     kernel_layers,
     member_names,
+    novelty_from_flags,
     renamed,
     workbook_times,
 )
@@ -47,9 +48,9 @@ STORED_CLASSES = (
     StoredClass(
         "FewLabelClassifier",
         "nearkin:FewLabelClassifier",
-        f"{_CLASSIFIER} label_distributions_ unfamiliar_ _views _committee "
+        f"{_CLASSIFIER} label_distributions_ novelty_ unfamiliar_ _views _committee "
         "_familiarity _mean_row_bounds",
-        migrations=(renamed(_blank="_mean_row_bounds"),),
+        migrations=(renamed(_blank="_mean_row_bounds"), novelty_from_flags),
     ),
     StoredClass(
         "NeighborIndex",
@@ -148,7 +149,12 @@ STORED_CLASSES = (
         "names members views pool",
         migrations=(member_names,),
     ),
-    StoredClass("Pool", "nearkin._fewlabel.pooling:Pool", "weights offsets power"),
+    StoredClass(
+        "Pool",
+        "nearkin._fewlabel.pooling:Pool",
+        "weights offsets power noise",
+        migrations=(added(noise=0.0),),
+    ),
     StoredClass(
         "KernelRidge",
         "nearkin._fewlabel.ridge:KernelRidge",
@@ -172,8 +178,12 @@ STORED_CLASSES = (
     StoredClass(
         "Familiarity",
         "nearkin._fewlabel.familiarity:Familiarity",
-        "factor points labeled detached cluster_limit outlier_limit",
-        migrations=(renamed(strict="cluster_limit", lenient="outlier_limit"),),
+        "factor points labeled detached cluster_limit outlier_limit remoteness "
+        "n_neighbors",
+        migrations=(
+            renamed(strict="cluster_limit", lenient="outlier_limit"),
+            added(remoteness=None, n_neighbors=1),
+        ),
     ),
 )
 

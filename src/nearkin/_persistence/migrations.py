@@ -55,3 +55,8 @@ def workbook_times(fields: Fields) -> Fields:
         columns.append(column)
         start += len(column.feature_names)
     return fields | {"_columns": tuple(columns)}
+
+
+def novelty_from_flags(fields: Fields) -> Fields:
+    """Add `novelty_`, of which older files recorded only whether it was above one."""
+    return fields | {"novelty_": 2.0 * fields["unfamiliar_"]}

@@ -1,0 +1,1 @@
+"""How far the answers can be trusted: novelty, confidence, audits and suspects."""
