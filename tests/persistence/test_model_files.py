@@ -227,3 +227,20 @@ def test_newer_and_foreign_files_are_refused(path, content, change, message):
 def test_parameters_added_later_take_their_defaults(path, content):
     rewrite(path, content, lambda manifest: manifest["model"]["fields"].pop("max_iter"))
     assert load(path).max_iter == PULLMS().max_iter
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        {"type": "range", "items": [0, 10**12, 1]},
+        {"type": "set", "items": {"type": "range", "items": [0, 10, 1]}},
+        [{"type": "range", "items": [0, 10**6, 1]}] * 1000,
+        {"type": "scalar", "dtype": "V8", "value": 10**12},
+        {"type": "sparse_array", "items": [[], [], [0, 0], [1, 10**11], "csc"]},
+    ],
+    ids=["range", "set", "ranges", "bytes", "sparse"],
+)
+def test_a_few_numbers_cannot_describe_gigabytes(path, content, node):
+    rewrite(path, content, lambda manifest: manifest["model"]["fields"].update(x=node))
+    with pytest.raises(ValueError, match=r"far more values|no list|scalar cannot"):
+        load(path)

@@ -1,5 +1,6 @@
 """Text files as survey tools, data-mining tools and laboratories write them."""
 
+import gzip
 from datetime import date, datetime
 
 import numpy as np
@@ -11,8 +12,11 @@ from tests.tables.samples import HEADER, as_csv, birds, write_csv, write_xlsx
 
 RNG = np.random.default_rng(0)
 ANSWERS = [
-    [*RNG.choice(["yes", "no"], 2), RNG.choice(["bus", ""]), RNG.choice(["car", ""])]
-    + [["town", "farm"][i % 2] if i < 20 else ""]
+    [
+        *RNG.choice(["yes", "no"], 2),
+        *(RNG.choice([option, ""]) for option in ("bus", "car")),
+        ["town", "farm"][i % 2] if i < 20 else "",
+    ]
     for i in range(60)
 ]
 
@@ -155,3 +159,20 @@ def test_a_transposed_header_names_the_samples(read, tmp_path, corner):
     assert table.cells.columns == ["sample", "p", "q"]
     assert table.cells.rows() == [("s1", "1", "0"), ("s2", "5", "2"), ("s3", "0", "7")]
     assert table.annotations == ("sample",)
+
+
+def test_a_published_table_of_counts_meets_its_labels(shared_data):
+    counts = read_table(shared_data / "raw" / "ravel_otutable.txt", transpose=True)
+    labels = read_table(shared_data / "raw" / "ravel_task-nugent-category.txt")
+    assert (counts.cells.shape, labels.cells.shape) == ((394, 587), (342, 2))
+    assert set(labels.cells["#SampleID"]) < set(counts.cells["sample"])
+
+
+def test_a_line_or_a_gzip_file_may_not_grow_without_end(tmp_path):
+    path = tmp_path / "a"
+    path.write_bytes(gzip.compress(b"w" * 2**22, 1) * 5)
+    with pytest.raises(ValueError, match="Line 1 is longer than the limit"):
+        read_table(path)
+    path.write_bytes(gzip.compress(b"w" * 2**22 + b"\n") * 40)
+    with pytest.raises(ValueError, match="limit for a file so small"):
+        read_table(path)
