@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
+import xlwt
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
@@ -242,3 +243,25 @@ def test_anndata_gives_its_matrix_and_the_labels_in_obs(tmp_path, kind, matrix):
     assert job.labels.to_list() == ["T", "B", None, "T"]
     assert_array_equal(job.encoded.X, X)
     assert_array_equal(read_table(path, sheet="pca").split("type")[0], -X)
+
+
+def test_an_old_workbook_keeps_its_types_whatever_size_it_claims(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("a")
+    row = (date(2024, 1, 2), time(6), timedelta(1.5), True, "007")
+    stored = (45293, 0.25, 1.5, True, "007")
+    patterns = ("yyyy-mm-dd", "hh:mm", "[h]:mm", "General", "General")
+    for place, (cell, pattern) in enumerate(zip(stored, patterns, strict=True)):
+        sheet.write(0, place, "abcde"[place])
+        sheet.write(1, place, cell, xlwt.easyxf(num_format_str=pattern))
+    book.save(path := tmp_path / "a")
+    extent = b"\x00\x02\x0e\x00" + bytes(4) + b"\x02\x00\x00"
+    assert path.read_bytes().count(extent + b"\x00") == 1
+    path.write_bytes(path.read_bytes().replace(extent + b"\x00", extent + b"\xff"))
+    assert read_table(path).cells.rows() == [row]
+
+
+def test_an_array_of_impossible_characters_is_damaged(tmp_path):
+    np.save(tmp_path / "a.npy", np.full((2, 2), 2**31, "<u4").view("<U1"))
+    with pytest.raises(ValueError, match="damaged"):
+        read_table(tmp_path / "a.npy")

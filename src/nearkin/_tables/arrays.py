@@ -1,5 +1,6 @@
 """Read NumPy's npy and npz files, never with pickle."""
 
+import sys
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -36,6 +37,10 @@ def _columns(array: NDArray[Any], names: list[str] | None = None) -> list[Column
 def _series(name: str, values: NDArray[Any]) -> pl.Series:
     if values.dtype.kind not in "biufUSM" or values.ndim != 1:
         raise InputError(f"Column {quoted(name)} has the unusable type {values.dtype}.")
+    if values.dtype.kind == "U" and values.size and values.itemsize:
+        codes = np.ascontiguousarray(values).view(f"{values.dtype.str[0]}u4")
+        if codes.max() > sys.maxunicode:
+            raise InputError(f"Column {quoted(name)} is no text; the file is damaged.")
     if values.dtype.kind == "S":
         values = np.char.decode(values, "utf-8", "replace")
     elif values.dtype.kind == "M":

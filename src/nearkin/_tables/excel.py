@@ -16,7 +16,7 @@ from nearkin._tables.delimited import name_columns
 from nearkin._tables.layout import LayoutOptions, blank_rows, find_layout
 from nearkin._tables.names import match_names
 from nearkin._tables.table import Table
-from nearkin._tables.workbook_survey import Sheet, survey
+from nearkin._tables.workbook_survey import Sheet, survey_ods, survey_xlsx
 
 _JOINT = "\x1f"
 
@@ -105,9 +105,15 @@ def read_excel(
     path: Path, format: str, sheet: str | None, options: LayoutOptions, notes: list[str]
 ) -> Table:
     """Return the table on one sheet. Columns of one type keep it; others are text."""
-    sheets = survey(path, format)
+    if format == "xls":
+        from nearkin._tables.xls import as_xlsx
+
+        content, sheets = as_xlsx(path)
+    else:
+        sheets = survey_ods(path) if format == "ods" else survey_xlsx(path)
+        content = path.read_bytes()
     # Given a path, the library would go by its extension.
-    book = fastexcel.read_excel(path.read_bytes())
+    book = fastexcel.read_excel(content)
     sheet = _choose_sheet(book, sheet, notes)
     grid = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
     text = grid.to_polars()

@@ -113,8 +113,9 @@ def read_parquet(path: Path, notes: list[str]) -> Table:
     check_shape(n_rows, sum(map(_width, scan.collect_schema().dtypes())))
     check_values(file.footer.n_values)
     check_bytes(file.footer.n_bytes, file_size)
-    # The footer does not tell how long repeated text is once it is written out.
-    batches, start, step, size = [scan.clear().collect()], 0, 2**10, 0
+    # The footer may not tell how long repeated text is once it is written out.
+    batches, start, size = [scan.clear().collect()], 0, 0
+    step = 1 if file.footer.shares_prefixes else 2**10
     while start < n_rows:
         batches.append(scan.slice(start, step).collect())
         batch_size = max(1, sum(map(unpacked_size, batches[-1])))

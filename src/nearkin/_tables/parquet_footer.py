@@ -14,6 +14,7 @@ from nearkin._core.errors import InputError
 
 _INT96, _FIXED_LENGTH = 3, 7
 _UUID = 14
+_DELTA_BYTE_ARRAY = 7
 #: Polars holds a decimal in 128 bits.
 _MOST_DIGITS = 38
 
@@ -70,8 +71,10 @@ class Footer:
     n_rows: int
     #: Every item of every list counts.
     n_values: int
-    #: Decompressed, but with repeated values still stored once.
+    #: The least that the cells take. Older writers do not count repeated text in full.
     n_bytes: int
+    #: Whether some text is stored as a change to the one before, and grows when read.
+    shares_prefixes: bool
     int96: tuple[str, ...]
     uuids: tuple[str, ...]
     long_decimals: tuple[str, ...]
@@ -90,16 +93,24 @@ def _columns(elements: Iterator[Any], n_columns: int) -> Iterator[tuple[str, Any
             yield name, element
 
 
+def _least_bytes(chunk: dict[int, Any]) -> int:
+    """Return the size of a column's chunk: decompressed, as text, or as list items."""
+    is_nested = len(chunk[3]) > 1
+    return max(abs(chunk[6]), chunk.get(16, {}).get(1, 0), 8 * chunk[5] * is_nested)
+
+
 def _footer(fields: dict[int, Any]) -> Footer:
     root, *elements = fields[2]
     nodes = list(_columns(iter(elements), root.get(5, 0)))
     plain = [(name, node) for name, node in nodes if node[4].decode() == name]
     chunks = [column[3] for group in fields[4] for column in group[1]]
-    fixed = max([0, *(node[2] for _, node in nodes if node.get(1) == _FIXED_LENGTH)])
+    n_rows = max(fields[3], sum(group[3] for group in fields[4]))
+    fixed = sum(node[2] for _, node in nodes if node.get(1) == _FIXED_LENGTH)
     return Footer(
-        n_rows=max(fields[3], sum(group[3] for group in fields[4])),
+        n_rows=n_rows,
         n_values=sum(abs(chunk[5]) for chunk in chunks),
-        n_bytes=max(fixed, sum(abs(chunk[6]) for chunk in chunks)),
+        n_bytes=max(fixed * n_rows, sum(map(_least_bytes, chunks))),
+        shares_prefixes=any(_DELTA_BYTE_ARRAY in chunk[2] for chunk in chunks),
         int96=tuple(name for name, node in plain if node.get(1) == _INT96),
         uuids=tuple(name for name, node in plain if _UUID in node.get(10, ())),
         long_decimals=tuple(n for n, node in nodes if node.get(8, 0) > _MOST_DIGITS),

@@ -5,9 +5,7 @@ far apart, and copies a shared string into every cell that refers to it. The XML
 searched with patterns, because a parser would take minutes over such a file.
 """
 
-import io
 import re
-import struct
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,9 +13,9 @@ from html import unescape
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from nearkin._core.errors import InputError
-from nearkin._core.wording import first_line
 from nearkin._tables.limits import check_bytes, check_shape, most_bytes
 
 #: What fastexcel sets aside for each cell of a sheet, filled or not.
@@ -27,7 +25,8 @@ _PREFIX = rb"<(?:[\w.-]+:)?"
 _CELL = re.compile(
     rb"""[<:]c\s(?:[^<>]*?\s)?r\s*=\s*["']([A-Za-z]{1,7})(\d{1,12})["'][^<>]*(?<!/)>"""
 )
-_ROW_OR_CELL = re.compile(_PREFIX + rb"(row|c)(\s[^<>]*|/?)>")
+_ROW = re.compile(_PREFIX + rb"row(?=[\s/>])")
+_ROW_NUMBER = re.compile(rb"""[<:]row\s(?:[^<>]*?\s)?r\s*=\s*["'](\d{1,12})""")
 _SHARED = re.compile(
     rb"""\st\s*=\s*["']s["'][^<>]*>\s*(?:<f[^v]{0,200})?<(?:\w+:)?v>\s*(\d{1,9})"""
 )
@@ -55,7 +54,7 @@ class Sheet:
         self.n_rows, self.n_columns = max(self.n_rows, row), max(self.n_columns, column)
 
 
-def _check(sheets: list[Sheet], file_size: int) -> None:
+def check_sheets(sheets: list[Sheet], file_size: int) -> None:
     """Raise if these sheets, which may all be loaded, are beyond the limits."""
     for sheet in sheets[-1:]:
         check_shape(sheet.n_rows, sheet.n_columns)
@@ -102,30 +101,31 @@ def _column_number(letters: bytes) -> int:
     return sum((code - 64) * 26**place for place, code in enumerate(codes))
 
 
-def _follow_cells(chunk: bytes, sheet: Sheet, row: int, column: int) -> tuple[int, int]:
-    """Measure cells that lack an address, and so follow the one before."""
-    for kind, tag in _ROW_OR_CELL.findall(chunk):
-        if kind == b"row":
-            row, column = _number(tag, b"r", row + 1), 0
-            continue
-        letters = _attribute(tag, b"r").rstrip(b"0123456789") if tag[1:] else b""
-        column = _column_number(letters[:7]) if letters else column + 1
-        if not tag.endswith(b"/"):
-            sheet.reach(row, column)
-    return row, column
+def _follow_cells(chunk: bytes, row: int, column: int) -> tuple[int, int, int]:
+    """Bound where cells lie that lack an address, and so follow the one before.
+
+    Takes the row and column reached so far. Returns them, and the widest row.
+    """
+    rows = pl.Series(_ROW.split(chunk), dtype=pl.Binary).cast(pl.String, strict=False)
+    widths = rows.str.count_matches(r"<(?:[\w.-]+:)?c[\s/>]").fill_null(0).to_list()
+    widths[0] += column
+    numbers = list(map(int, _ROW_NUMBER.findall(chunk)))
+    return max([row, *numbers]) + len(rows) - 1 - len(numbers), widths[-1], max(widths)
 
 
 def _xlsx_sheet(chunks: Iterator[bytes], lengths: np.ndarray, file_size: int) -> Sheet:
-    sheet, place = Sheet(), (0, 0)
+    sheet, row, column, last_named = Sheet(), 0, 0, 0
     for chunk in chunks:
         if cells := _CELL.findall(chunk):
             columns, rows = map(set, zip(*cells, strict=True))
-            sheet.reach(max(map(int, rows)), max(map(_column_number, columns)))
+            last_named = max(last_named, *map(_column_number, columns))
+            sheet.reach(max(map(int, rows)), last_named)
         if len(cells) < len(re.findall(rb"</(?:\w+:)?c>", chunk)):
-            place = _follow_cells(chunk, sheet, *place)
+            row, column, widest = _follow_cells(chunk, max(row, sheet.n_rows), column)
+            sheet.reach(row, last_named + widest)
         used = np.array(list(map(int, _SHARED.findall(chunk))), np.intp)
         sheet.n_text_bytes += int(lengths.take(used, mode="clip").sum())
-        _check([sheet], file_size)
+        check_sheets([sheet], file_size)
         if b"hidden=" in chunk:
             sheet.hidden += (_number(tag, b"r", 0) for tag in _HIDDEN.findall(chunk))
         if b"mergeCell" in chunk:
@@ -133,7 +133,8 @@ def _xlsx_sheet(chunks: Iterator[bytes], lengths: np.ndarray, file_size: int) ->
     return sheet
 
 
-def _survey_xlsx(path: Path) -> dict[str, Sheet]:
+def survey_xlsx(path: Path) -> dict[str, Sheet]:
+    """Return the sheets by name, or raise if they are beyond the limits."""
     with zipfile.ZipFile(path) as archive:
         members = {name.lower(): name for name in archive.namelist()}
 
@@ -155,12 +156,12 @@ def _survey_xlsx(path: Path) -> dict[str, Sheet]:
                 raise InputError("A sheet is missing; the workbook is damaged.")
             chunks = _chunks(archive, members.pop(member), b"c>")
             sheets[_name(tag)] = _xlsx_sheet(chunks, lengths, path.stat().st_size)
-            _check(list(sheets.values()), path.stat().st_size)
+            check_sheets(list(sheets.values()), path.stat().st_size)
     return sheets
 
 
-def _survey_ods(path: Path) -> dict[str, Sheet]:
-    """Measure a workbook in which a row or a cell may stand for many like it."""
+def survey_ods(path: Path) -> dict[str, Sheet]:
+    """Do as `survey_xlsx`, where a row or a cell may stand for many like it."""
     names, sheets = [""], [Sheet()]
     row = column = 0
     height = width = 1
@@ -196,51 +197,5 @@ def _survey_ods(path: Path) -> dict[str, Sheet]:
                         sheet.n_text_bytes += height * width * len(tag)
                     else:
                         width = 0
-            _check(sheets, path.stat().st_size)
+            check_sheets(sheets, path.stat().st_size)
     return dict(zip(names, sheets, strict=True))
-
-
-def _survey_xls(path: Path) -> dict[str, Sheet]:
-    import xlrd
-
-    sheets: dict[str, Sheet] = {}
-    try:
-        with xlrd.open_workbook(
-            file_contents=path.read_bytes(),
-            logfile=io.StringIO(),
-            on_demand=True,
-            ragged_rows=True,
-            formatting_info=True,
-        ) as book:
-            for place in range(book.nsheets):
-                grid = book.sheet_by_index(place)
-                sheet = sheets[grid.name] = Sheet(
-                    merged=[block[0] + 1 for block in grid.merged_cells],
-                    hidden=[i + 1 for i, row in grid.rowinfo_map.items() if row.hidden],
-                )
-                for row in range(grid.nrows):
-                    values = grid.row_values(row)
-                    if values.count("") < len(values):
-                        sheet.reach(row + 1, len(values))
-                        sheet.n_text_bytes += sum(
-                            len(v) for v in values if type(v) is str
-                        )
-                book.unload_sheet(place)
-                _check(list(sheets.values()), path.stat().st_size)
-    except InputError:
-        raise
-    except (
-        *(xlrd.XLRDError, xlrd.compdoc.CompDocError, struct.error, AssertionError),
-        *(LookupError, ValueError, TypeError, AttributeError, ArithmeticError),
-    ) as error:
-        raise InputError(
-            "This is a workbook with a password, a damaged old .xls one, or another "
-            f"kind of office file ({first_line(error)}). Save it as .xlsx or .csv "
-            "without a password."
-        ) from error
-    return sheets
-
-
-def survey(path: Path, format: str) -> dict[str, Sheet]:
-    """Return the sheets by name, or raise if they are beyond the limits."""
-    return {"xlsx": _survey_xlsx, "ods": _survey_ods, "xls": _survey_xls}[format](path)

@@ -115,6 +115,15 @@ def _serial(value: date | time | timedelta) -> tuple[float, str] | None:
     return span / timedelta(1), _TIME_FORMATS[type(value)] + fraction
 
 
+def write_string(sheet: Any, row: int, place: int, text: str, look: Any = None) -> None:
+    """Write `text` to an XlsxWriter sheet as it is."""
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take this for its own markup, and not escape it.
+        sheet.write_rich_string(row, place, text[:1], text[1:2], text[2:])
+    else:
+        sheet.write_string(row, place, text, look)
+
+
 def _write_xlsx(frame: pl.DataFrame, file: BinaryIO, text_file: bool) -> None:
     """Write cell by cell, so that no text can turn into a formula, link or number."""
     import xlsxwriter
@@ -140,11 +149,7 @@ def _write_xlsx(frame: pl.DataFrame, file: BinaryIO, text_file: bool) -> None:
                     f"the {_XLSX_CHARACTERS:,} characters that xlsx holds. Write CSV "
                     "instead."
                 )
-            if text.startswith("<r>") and text.endswith("</r>"):
-                # XlsxWriter would take this for its own markup, and not escape it.
-                sheet.write_rich_string(row, place, text[:1], text[1:2], text[2:])
-            else:
-                sheet.write_string(row, place, text, look)
+            write_string(sheet, row, place, text, look)
 
         def write(row: int, place: int, value: Any) -> None:
             if isinstance(value, bool):
