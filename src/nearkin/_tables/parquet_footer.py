@@ -96,10 +96,25 @@ def _columns(elements: Iterator[Any], n_columns: int) -> Iterator[tuple[str, Any
 def _least_bytes(chunk: dict[int, Any]) -> int:
     """Return the size of a column's chunk: decompressed, as text, or as list items."""
     is_nested = len(chunk[3]) > 1
-    return max(abs(chunk[6]), chunk.get(16, {}).get(1, 0), 8 * chunk[5] * is_nested)
+    return max(chunk[6], chunk.get(16, {}).get(1, 0), 8 * chunk[5] * is_nested)
 
 
-def _footer(fields: dict[int, Any]) -> Footer:
+def _is_consistent(fields: dict[int, Any], file_size: int) -> bool:
+    """Return whether the counts and offsets, which Polars trusts, can be true."""
+    for group in fields[4]:
+        for chunk in (column[3] for column in group[1]):
+            start = chunk.get(11) or chunk[9]
+            inside = (
+                min(start, chunk[6], chunk[7]) >= 0 and start + chunk[7] <= file_size
+            )
+            if not (inside and 0 <= group[3] <= chunk[5]):
+                return False
+    return fields[3] >= 0
+
+
+def _footer(fields: dict[int, Any], file_size: int) -> Footer:
+    if not _is_consistent(fields, file_size):
+        raise ValueError("The counts or offsets are impossible.")
     root, *elements = fields[2]
     nodes = list(_columns(iter(elements), root.get(5, 0)))
     plain = [(name, node) for name, node in nodes if node[4].decode() == name]
@@ -108,7 +123,7 @@ def _footer(fields: dict[int, Any]) -> Footer:
     fixed = sum(node[2] for _, node in nodes if node.get(1) == _FIXED_LENGTH)
     return Footer(
         n_rows=n_rows,
-        n_values=sum(abs(chunk[5]) for chunk in chunks),
+        n_values=sum(chunk[5] for chunk in chunks),
         n_bytes=max(fixed * n_rows, sum(map(_least_bytes, chunks))),
         shares_prefixes=any(_DELTA_BYTE_ARRAY in chunk[2] for chunk in chunks),
         int96=tuple(name for name, node in plain if node.get(1) == _INT96),
@@ -127,7 +142,7 @@ def read_footer(path: Path) -> Footer:
         file.seek(max(0, end - length))
         data = file.read(length) if is_whole else b""
     try:
-        return _footer(_Thrift(data).structure())
+        return _footer(_Thrift(data).structure(), end)
     except (
         *(LookupError, TypeError, ValueError, AttributeError, OverflowError),
         RuntimeError,  # The tree of types ends early, or is nested without end.
