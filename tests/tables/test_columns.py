@@ -183,3 +183,10 @@ for _ in range(2):
     before, after = done.stdout.splitlines()
     assert before == "2"
     assert "spawn" in after
+
+
+def test_the_first_of_some_numbered_columns_is_no_index():
+    counts = RNG.poisson(3, size=(2, 200))
+    assert (
+        len(features({"column_1": counts[0], "column_2": counts[1], "z": NOISE})) == 3
+    )

@@ -23,7 +23,12 @@ from nearkin._tables.frames import as_frame, spread_vectors
 from nearkin._tables.gaps import labeled_rows, worth_marking
 from nearkin._tables.kinds import KINDS, LEFT_OUT, column_options
 from nearkin._tables.limits import MAX_CELLS
-from nearkin._tables.names import find_column, match_names, natural_order, numbered
+from nearkin._tables.names import (
+    find_column,
+    has_nameless_first,
+    match_names,
+    natural_order,
+)
 from nearkin._tables.numbers import table_decimal
 from nearkin._tables.parse import Cells, Conventions, TableContext
 
@@ -267,7 +272,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         messages: list[str] = []
         context = TableContext(
             labeled=labeled_rows(y, frame.height),
-            has_header=not set(frame.columns) <= {*numbered(self.n_features_in_ + 1)},
+            has_nameless_first=has_nameless_first(frame.columns),
         )
         cells = {c.name: Cells(c, conventions, messages, context) for c in frame}
         self.kinds_ = {

@@ -50,7 +50,7 @@ def is_monotonic(values: Array) -> bool:
 
 
 def _is_saved_index(cells: Cells) -> bool:
-    nameless_first = cells.name == "column_1" and cells.context.has_header
+    nameless_first = cells.name == "column_1" and cells.context.has_nameless_first
     return nameless_first or _INDEX_NAME.fullmatch(_words(cells.name)) is not None
 
 

@@ -26,6 +26,12 @@ def numbered(n_columns: int) -> list[str]:
     return [f"column_{i + 1}" for i in range(n_columns)]
 
 
+def has_nameless_first(names: Sequence[str]) -> bool:
+    """Return whether "column_1" stands among real names, and is not one of a series."""
+    is_series = "column_0" in names or "column_2" in names
+    return not is_series and not all(name.startswith("column_") for name in names)
+
+
 def unique_names(names: Iterable[str | None]) -> list[str]:
     """Name the nameless columns, and number the repeats from ``_2``."""
     given = [

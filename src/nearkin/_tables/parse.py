@@ -34,8 +34,8 @@ class TableContext:
 
     #: Which rows have a label, if that is known.
     labeled: Mask | None = None
-    #: Whether the columns have names of their own, and not just numbers.
-    has_header: bool = False
+    #: Whether the first column is the odd one without a name.
+    has_nameless_first: bool = False
     #: The columns of numbers whose gaps get an indicator.
     marked_gaps: set[str] = field(default_factory=set)
 
