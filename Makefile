@@ -32,3 +32,12 @@ $(BIN)/python:
 .venv/.dev .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	@touch $@
+
+# Run the tests with every dependency at the lowest version that pyproject.toml allows.
+# Those versions use what their own newest dependencies deprecate, hence the -W.
+.PHONY: lowest
+lowest:
+	$(PYTHON) -m venv --clear build/lowest
+	grep -oE '"[^" ]+>=[0-9.]+"' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > build/lowest.txt
+	build/lowest/bin/python -m pip install --quiet --constraint build/lowest.txt --editable '.[dev]'
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 build/lowest/bin/pytest -q -n auto -W ignore::DeprecationWarning $(ARGS)
