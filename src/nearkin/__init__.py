@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from nearkin._estimators.registry import ESTIMATORS as _ESTIMATORS
 
 if TYPE_CHECKING:
+    from nearkin._advice.audit import Audit, audit
     from nearkin._advice.explanation import Explanation, explain
     from nearkin._advice.suggestion import suggest
     from nearkin._advice.suspects import suspect_labels
@@ -36,11 +37,13 @@ __all__ = [
     "PLML",
     "PULLMH",
     "PULLMS",
+    "Audit",
     "Explanation",
     "FewLabelClassifier",
     "Labelling",
     "MultiMetricLMNN",
     "NeighborIndex",
+    "audit",
     "explain",
     "load",
     "save",
@@ -51,9 +54,11 @@ __all__ = [
 # Names load on first use, which keeps the command line quick to start.
 _HOMES = {
     **_ESTIMATORS,
+    "Audit": "nearkin._advice.audit",
     "Explanation": "nearkin._advice.explanation",
     "Labelling": "nearkin._labelling.job",
     "NeighborIndex": "nearkin._estimators.neighbors",
+    "audit": "nearkin._advice.audit",
     "explain": "nearkin._advice.explanation",
     "load": "nearkin._persistence",
     "save": "nearkin._persistence",

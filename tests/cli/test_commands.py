@@ -61,6 +61,8 @@ def test_json_is_all_that_is_printed(nearkin):
             "unfamiliar_rows",
             "classes",
             "columns",
+            "unreached_groups",
+            "audit",
             "output",
             "report",
             "notes",

@@ -1,11 +1,13 @@
 """Cross-validate methods on the labelled rows, beside logistic regression."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold
@@ -25,6 +27,7 @@ from nearkin._core.labels import encode_labels
 from nearkin._core.sampling import learning_rows
 from nearkin._core.types import Array, Index, LabelArray
 from nearkin._core.validation import check_count
+from nearkin._core.wording import count
 from nearkin.model_selection import PartlyLabeledKFold
 
 BASELINE = "logistic regression"
@@ -74,16 +77,20 @@ class Evaluation:
         Parts into which the labelled rows were divided.
     warnings : list of str
         Why the scores may mislead.
+    commonest_class, commonest_error
+        The class with most labels, and the error of always answering it.
     """
 
     scores: list[Scores]
     n_folds: int
     warnings: list[str]
-    #: The rows that were held out, and the first method's probability of their label.
+    commonest_class: Any
+    commonest_error: Estimate
+    #: The rows that were held out, the codes of their labels, and the first method's
+    #: probabilities for them.
     tested: Index
-    support: Array
-    #: The same method's highest probability for each of them.
-    best: Array
+    truth: Index
+    probabilities: Array
 
     @property
     def n_tested(self) -> int:
@@ -91,9 +98,9 @@ class Evaluation:
         return len(self.tested)
 
     def suspects(self) -> tuple[Index, Array]:
-        """Return the rows for which another class is much likelier, worst first."""
-        found = contradicted(self.support, self.best)
-        return self.tested[found], self.support[found]
+        """Return the rows whose label looks wrong, worst first, and its probability."""
+        found = contradicted(self.probabilities, self.truth)
+        return self.tested[found], self.probabilities[found, self.truth[found]]
 
 
 def baseline() -> LogisticRegression:
@@ -101,26 +108,29 @@ def baseline() -> LogisticRegression:
     return LogisticRegression(max_iter=2000)
 
 
-def _test_folds(
-    codes: Index, n_folds: int, groups: Index | None, seed: int, warnings: list[str]
-) -> list[Index]:
-    sizes = np.bincount(codes[codes >= 0])
+def _folds_of_rows(codes: Index, copies: Index, n_folds: int, seed: int) -> list[Index]:
+    """Deal the labelled rows into folds; each goes with the first of its `copies`."""
+    firsts = np.where(copies == np.arange(len(codes)), codes, -1)
+    sizes = np.bincount(firsts[firsts >= 0])
     if (sizes > 1).sum() < 2:
         raise TooFewLabelsError(
             "Holding labels out needs at least two classes with two labels each. Label "
             "more rows."
         )
-    if groups is None:
-        if n_single := int((sizes == 1).sum()):
-            warnings.append(
-                f"The scores leave out the classes with only one label ({n_single} of "
-                f"{len(sizes)})."
-            )
-        n_folds = min(n_folds, n_testable(codes))
-        splitter = PartlyLabeledKFold(n_folds, shuffle=True, random_state=seed)
-        return [test for _, test in splitter.split(codes, codes)]
+    splitter = PartlyLabeledKFold(
+        min(n_folds, n_testable(firsts)), shuffle=True, random_state=seed
+    )
+    return [
+        np.flatnonzero(np.isin(copies, test) & (codes >= 0))
+        for _, test in splitter.split(firsts, firsts)
+    ]
+
+
+def _folds_of_groups(
+    codes: Index, groups: Index, n_folds: int, seed: int
+) -> list[Index]:
     rows = np.flatnonzero(codes >= 0)
-    n_folds = min(n_folds, len(np.unique(groups[rows])), int(sizes.max()))
+    n_folds = min(n_folds, len(np.unique(groups[rows])), np.bincount(codes[rows]).max())
     folds = []
     if n_folds > 1:
         splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=seed)
@@ -131,6 +141,63 @@ def _test_folds(
             "Each class needs labels in several groups."
         )
     return [rows[test] for _, test in folds if len(test)]
+
+
+def _first_copies(X: Array, codes: Index) -> Index:
+    """Return, for each labelled row, the first labelled row with the same numbers."""
+    copies, rows = np.arange(len(codes)), np.flatnonzero(codes >= 0)
+    _, first, inverse = np.unique(
+        X[rows], axis=0, return_index=True, return_inverse=True
+    )
+    copies[rows] = rows[first[inverse]]
+    return copies
+
+
+def _joined(groups: Index, copies: Index) -> Index:
+    """Merge the groups that share copies of a row."""
+    links = np.ones(len(groups)), (groups, groups[copies])
+    graph = sparse.coo_array(links, shape=(groups.max() + 1,) * 2)
+    return connected_components(graph, directed=False)[1][groups]
+
+
+def _test_folds(
+    X: Array,
+    codes: Index,
+    n_folds: int,
+    groups: Index | None,
+    seed: int,
+    warnings: list[str],
+) -> list[Index]:
+    copies = _first_copies(X, codes)
+    n_copies, together = int((copies != np.arange(len(codes))).sum()), True
+    # In a table of a few categories all rows come again, so copies cannot stay
+    # together.
+    if groups is not None:
+        joined, rows = _joined(groups, copies), codes >= 0
+        together = 2 * len(np.unique(joined[rows])) > len(np.unique(groups[rows]))
+        folds = _folds_of_groups(codes, joined if together else groups, n_folds, seed)
+    else:
+        try:
+            folds = _folds_of_rows(codes, copies, n_folds, seed)
+        except TooFewLabelsError:
+            together = False
+            folds = _folds_of_rows(codes, np.arange(len(codes)), n_folds, seed)
+        sizes = np.bincount(codes[codes >= 0])
+        if n_single := int((sizes == 1).sum()):
+            warnings.append(
+                f"The scores leave out the classes with only one label ({n_single} of "
+                f"{len(sizes)})."
+            )
+    if n_copies:
+        effect = (
+            "Copies are held out together, but each counts, so the intervals may be "
+            "too short."
+            if together
+            else "They cannot all be held out together, so the scores may flatter."
+        )
+        found = count(n_copies, "labelled row")
+        warnings.append(f"Found {found} identical to an earlier one. {effect}")
+    return folds
 
 
 def _rows_to_fit(model: Any, codes: Index) -> Index:
@@ -155,9 +222,9 @@ def cross_validate(
 
     None marks the unlabelled rows in `y`; the models are fitted on them in every fold.
     """
-    _, codes = encode_labels(y, None)
+    classes, codes = encode_labels(y, None)
     warnings: list[str] = []
-    folds = _test_folds(codes, n_folds, groups, seed, warnings)
+    folds = _test_folds(X, codes, n_folds, groups, seed, warnings)
     runs = [
         (
             type(model).__name__,
@@ -168,7 +235,7 @@ def cross_validate(
         for model in models
     ]
     runs.append((BASELINE, baseline(), scale(X), np.flatnonzero(codes >= 0)))
-    done = count(1)
+    done = itertools.count(1)
     results = [
         held_out_probabilities(
             model,
@@ -192,8 +259,14 @@ def cross_validate(
         )
         auc, f1 = macro_auc(truth, probabilities), macro_f1(truth, predicted, rng)
         scores.append(Scores(name, error_rate(wrong), auc, f1, extra))
-    first = results[0]
-    support = first[np.arange(len(truth)), truth]
+    commonest = np.bincount(truth).argmax()
     return Evaluation(
-        scores, len(folds), warnings, np.concatenate(folds), support, first.max(axis=1)
+        scores,
+        len(folds),
+        warnings,
+        classes.tolist()[commonest],
+        error_rate(truth != commonest),
+        np.concatenate(folds),
+        truth,
+        results[0],
     )

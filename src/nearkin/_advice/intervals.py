@@ -12,7 +12,8 @@ from sklearn.metrics import roc_auc_score
 
 from nearkin._core.types import Array, Index, Mask
 
-_Z = float(stats.norm.ppf(0.975))
+#: A 95% interval of a Gaussian reaches so many deviations to either side.
+Z_95 = float(stats.norm.ppf(0.975))
 _DRAWS = 4000
 
 
@@ -91,7 +92,7 @@ def macro_auc(truth: Index, probabilities: Array) -> Estimate:
     def excess(auc: float) -> float:
         overlap = (1 - auc) / (2 - auc) + auc / (1 + auc)
         variance = auc * (1 - auc) * (1 + (len(truth) / 2 - 1) * overlap) * pairs
-        return (auc - value) ** 2 - _Z**2 * variance
+        return (auc - value) ** 2 - Z_95**2 * variance
 
     inner = min(max(value, 1e-12), 1 - 1e-12)
     low = optimize.brentq(excess, 0, inner) if value > 0 else 0.0

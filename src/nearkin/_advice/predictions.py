@@ -89,7 +89,7 @@ def predict_rows(
     model: Any, X: Data, progress: TaskProgress = no_progress
 ) -> Predictions:
     """Return the predictions of a fitted classifier or pipeline for new rows."""
-    classifier, n_rows = last_step(model), X.shape[0]
+    classifier, n_rows = last_step(model), np.shape(X)[0]
     X = prepared(model, X) if n_rows else X
     classes = classifier.classes_
     codes, unfamiliar = np.empty(n_rows, np.intp), np.zeros(n_rows, bool)

@@ -10,12 +10,15 @@ from sklearn.utils import check_consistent_length
 from nearkin._core.blank import blank_rows, mark_blank
 from nearkin._core.folds import n_testable
 from nearkin._core.labels import UNLABELED, encode_labels
+from nearkin._core.pipelines import earlier_steps, last_step
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_rows
 from nearkin._fewlabel.classifier import FewLabelClassifier
 from nearkin.model_selection import PartlyLabeledKFold
 
-#: A label is suspect if another class is over this many times as likely.
+#: A label is suspect if the other classes are, on average, this many times as likely.
+#: If one label in four were a slip to a random class, it would then more likely be one
+#: than not. ``python -m benchmarks.trust suspects`` measures it.
 _ODDS = 3.0
 _N_FOLDS = 5
 
@@ -67,21 +70,26 @@ def held_out_probabilities(
     return np.vstack(parts)
 
 
-def contradicted(support: Array, best: Array) -> Index:
-    """Return where the likeliest class is far likelier than the label, worst first.
+def contradicted(probabilities: Array, codes: Index) -> Index:
+    """Return which held-out rows' labels are very unlikely, the worst first.
 
-    `support` is each held-out row's probability of its label, and `best` its highest.
+    That another class is likelier is not enough: with many classes and few labels, it
+    is so for half of the right labels.
     """
-    found = np.flatnonzero(best > _ODDS * support)
-    return found[np.argsort((support - best)[found], kind="stable")]
+    support = probabilities[np.arange(len(codes)), codes]
+    others = (1 - support) / (probabilities.shape[1] - 1)
+    found = np.flatnonzero(others > _ODDS * support)
+    return found[np.argsort(support[found], kind="stable")]
 
 
-def suspect_labels(X: Data, y: Data, *, unlabeled: Any = -1) -> Index:
+def suspect_labels(
+    X: Data, y: Data, *, model: Any = None, unlabeled: Any = -1
+) -> Index:
     """Return the labelled rows whose label looks wrong, the worst first.
 
-    A fifth of the labels is hidden at a time. A label is suspect if a
-    `FewLabelClassifier` then finds another class over three times as likely. The only
-    label of a class cannot be checked.
+    A fifth of the labels is hidden at a time. A label is suspect if it is then under a
+    third as likely as the average other class. The only label of a class cannot be
+    checked.
 
     Parameters
     ----------
@@ -89,6 +97,9 @@ def suspect_labels(X: Data, y: Data, *, unlabeled: Any = -1) -> Index:
         Labelled and unlabelled rows.
     y : array-like of shape (n_rows,)
         Classes, with `unlabeled`, None or NaN for rows that have none.
+    model : classifier or pipeline, default=None
+        The nearkin classifier to fit copies of. None is `FewLabelClassifier`. After a
+        :class:`~nearkin.tables.TableEncoder`, `X` may be a raw data frame.
     unlabeled : object, default=-1
         The value of `y` that marks an unlabelled row.
 
@@ -106,6 +117,16 @@ def suspect_labels(X: Data, y: Data, *, unlabeled: Any = -1) -> Index:
     >>> int(suspect_labels(X, y)[0])
     10
     """
+    classifier = FewLabelClassifier() if model is None else clone(last_step(model))
+    if not hasattr(classifier, "unlabeled"):
+        raise TypeError(
+            "model must be a nearkin classifier, or a pipeline that ends in one; got "
+            f"{classifier!r}."
+        )
+    classifier.unlabeled = UNLABELED
+    if (steps := earlier_steps(model)) is not None:
+        # Fitted without the labels, these steps cannot give the hidden ones away.
+        X = clone(steps).fit_transform(X)
     X = mark_blank(check_rows(X), blank_rows(X))
     _, codes = encode_labels(y, unlabeled)
     check_consistent_length(X, codes)
@@ -114,8 +135,7 @@ def suspect_labels(X: Data, y: Data, *, unlabeled: Any = -1) -> Index:
         return np.empty(0, np.intp)
     folds = [test for _, test in PartlyLabeledKFold(n_folds).split(X, codes)]
     probabilities = held_out_probabilities(
-        FewLabelClassifier(), X, codes, folds, keep_unlabeled=True
+        classifier, X, codes, folds, keep_unlabeled=True
     )
     tested = np.concatenate(folds)
-    support = probabilities[np.arange(len(tested)), codes[tested]]
-    return tested[contradicted(support, probabilities.max(axis=1))]
+    return tested[contradicted(probabilities, codes[tested])]

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from nearkin._cli import options
+from nearkin._cli import label_options, options
 
 
 class Command(click.Command):
@@ -63,9 +63,16 @@ _TABLE_OUTPUT = "Where to write: .csv, .tsv, .xlsx or .parquet."
 )
 @options.table
 @options.labels
+@label_options.files
 @options.output(required=True, help=_TABLE_OUTPUT, folder=True)
+@label_options.audit
 @options.report
 @options.details
+@click.option(
+    "--replace",
+    is_flag=True,
+    help="TABLE is an earlier output: take its corrections, and replace its results.",
+)
 @options.method()
 @options.scheduler
 @options.common
@@ -81,7 +88,9 @@ def label(**_: Any) -> None:
 @_command("nearkin fit birds.csv --target species --output birds.nearkin")
 @options.table
 @options.labels
+@label_options.files
 @options.output(required=True, help="Where to write the model, such as model.nearkin.")
+@label_options.audit
 @options.report
 @options.method()
 @options.scheduler
@@ -114,6 +123,7 @@ def predict(**_: Any) -> None:
 @_command("nearkin neighbors birds.csv --target species --row 17")
 @options.table
 @options.target(required=False, help="Learn the distance from this column of labels.")
+@label_options.files
 @click.option(
     "--model", type=options.INPUT, help="Or take the distance of a saved model."
 )
@@ -151,7 +161,9 @@ def neighbors(**_: Any) -> None:
 
 @_command("nearkin suggest birds.csv --target species --count 10 --output next.xlsx")
 @options.table
-@options.target(required=False, help="The column of labels so far, if there is one.")
+@options.target(required=False, help="The column of labels, which need not exist yet.")
+@label_options.files
+@label_options.answers
 @click.option(
     "--count",
     "-n",
@@ -168,13 +180,40 @@ def suggest(**_: Any) -> None:
     """Choose the rows to label next.
 
     Picks a varied batch of uncertain rows from TABLE. Works before there are any
-    labels, too.
+    labels, too. Type their classes into the output, and give it to the next command as
+    --labels.
+    """
+
+
+@_command("nearkin audit birds.csv --target species --count 200 --output check.xlsx")
+@options.table
+@options.labels
+@label_options.files
+@label_options.answers
+@click.option(
+    "--count",
+    "-n",
+    type=click.IntRange(1),
+    default=200,
+    metavar="N",
+    help="Rows to draw.  [default: 200]",
+)
+@options.output(required=True, help=_TABLE_OUTPUT)
+@options.method()
+@options.common
+@options.preparing
+def audit(**_: Any) -> None:
+    """Draw a random sample with which to check the predictions.
+
+    Type each row's class into the output, and give it to label as --audit. That
+    measures the accuracy and the classes' sizes, and certifies the surest rows.
     """
 
 
 @_command("nearkin evaluate birds.csv --target species --method PULLMS --method PULLMH")
 @options.table
 @options.labels
+@label_options.files
 @click.option(
     "--folds",
     type=click.IntRange(2),

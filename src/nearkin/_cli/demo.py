@@ -50,7 +50,7 @@ def run(args: SimpleNamespace, session: Session) -> None:
             X, schema=list(map(str, bunch.feature_names)), orient="row"
         )
         labels = pl.Series("class", draws[0].tolist(), pl.String)
-        write_frame(frame.with_columns(labels), args.save)
+        session.warn_of(write_frame(frame.with_columns(labels), args.save))
 
     n_hidden = int(hidden.sum())
     session.say(

@@ -7,7 +7,7 @@ import polars as pl
 
 from nearkin._cli import inputs, models, outputs
 from nearkin._cli.session import Session
-from nearkin._core.wording import count
+from nearkin._core.wording import count, quoted
 from nearkin._labelling.output import write_frame
 
 
@@ -20,20 +20,22 @@ def run(args: SimpleNamespace, session: Session) -> None:
     job = inputs.learning_job(args, session)
     result = job.evaluate(methods, folds=args.folds)
     session.warn_of(result.warnings)
+    commonest = result.commonest_class
     records = [asdict(scores) for scores in result.scores]
     if args.output:
         flat = pl.json_normalize(records, separator="_")
         frame = flat.select(
             pl.exclude("extra_error").name.map(lambda name: name.removesuffix("_value"))
         )
-        write_frame(frame, args.output)
+        session.warn_of(write_frame(frame, args.output))
 
     session.table(
         ["method", "error", "AUC", "F1"],
         [
             (s.method, f"{s.error:.1%}", f"{s.auc:.3f}", f"{s.f1:.3f}")
             for s in result.scores
-        ],
+        ]
+        + [(f"always {quoted(commonest)}", f"{result.commonest_error:.1%}", "", "")],
     )
     session.say(
         f"{count(result.n_tested, 'labelled row')}, held out in {result.n_folds} "
@@ -47,6 +49,10 @@ def run(args: SimpleNamespace, session: Session) -> None:
             "n_tested": result.n_tested,
             "n_folds": result.n_folds,
             "scores": records,
+            "commonest_class": {
+                "label": commonest,
+                "error": asdict(result.commonest_error),
+            },
             **outputs.announce(args, session),
         }
     )

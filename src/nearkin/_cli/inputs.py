@@ -6,7 +6,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from nearkin._cli import models
+from nearkin._advice.audit import DEFAULT_ACCEPT
+from nearkin._cli import label_options, models
 from nearkin._cli.options import LAYOUT
 from nearkin._cli.session import Session
 from nearkin._core.errors import InputError
@@ -50,6 +51,11 @@ def on_cluster(
         return
     from nearkin._cluster.connection import connect
 
+    if any(getattr(args, name, None) for name in label_options.NAMES):
+        raise InputError(
+            "With --scheduler the labels must be in the table, so --labels, --key, "
+            "--audit and --replace do not apply."
+        )
     if not getattr(args, "query", None):
         values = {name: getattr(args, name) for name in LAYOUT}
         unused = [k for k, v in values.items() if v is not None and v is not False]
@@ -95,9 +101,18 @@ def learning_job(
         **_conventions(args),
         match_case=args.match_case,
     )
+    audit, accept = getattr(args, "audit_files", ()), getattr(args, "accept", None)
+    if accept is not None and not audit:
+        raise InputError("--accept needs --audit; 'nearkin audit' draws the sample.")
+    # An earlier output is a file of labels for itself, if it has been typed over.
+    itself = [table] if getattr(args, "replace", False) else []
     job = Labelling(
         table,
         args.target,
+        labels=[*args.label_files, *itself] or None,
+        audit=audit or None,
+        key=args.key,
+        accept=accept or DEFAULT_ACCEPT,
         model=model,
         encoder=encoder,
         unlabeled=unlabeled,

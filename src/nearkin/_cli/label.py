@@ -16,13 +16,19 @@ def run(args: SimpleNamespace, session: Session) -> None:
         check_output(args.output.suffix, n_rows, n_columns + 2)
         with outputs.reporting(job, args):
             if large is None:
-                outputs.write(job.output(details=args.details), args, session)
+                outputs.write(
+                    job.output(details=args.details, replace=args.replace),
+                    args,
+                    session,
+                )
                 result = job.summary()
             else:
                 result, warnings = large.label(
                     job.pipeline(), args.output, details=args.details, sample=job
                 )
                 session.warn_of(warnings)
+                result["unreached_groups"] = job.summary()["unreached_groups"]
+    session.warn_of(job.warnings)
     if not result["n_predicted"]:
         session.warn(
             "Every row has a label, so there is nothing to predict. 'nearkin evaluate' "

@@ -8,7 +8,15 @@ from nearkin._cli.session import Session
 from nearkin._core.errors import InputError
 from nearkin._tables.kinds import column_options
 
-_FITTING = ("method", "parameters", "unlabeled", "match_case", *column_options())
+_FITTING = (
+    "method",
+    "parameters",
+    "label_files",
+    "key",
+    "unlabeled",
+    "match_case",
+    *column_options(),
+)
 
 
 def _check_options(args: SimpleNamespace) -> None:
@@ -20,7 +28,7 @@ def _check_options(args: SimpleNamespace) -> None:
         )
     used = next((name for name in _FITTING if getattr(args, name)), None)
     if args.model and used:
-        flag = "set" if used == "parameters" else used
+        flag = {"parameters": "set", "label_files": "labels"}.get(used, used)
         raise InputError(f"`{flag}` cannot change a saved model; use it with --target.")
     if args.scheduler is not None and not (args.rows or args.query):
         raise InputError(

@@ -64,7 +64,9 @@ class Method(click.Choice[str]):
         return super().convert(names.get(value.lower(), value), param, ctx)
 
 
-def _together(*decorators: Decorator) -> Decorator:
+def together(*decorators: Decorator) -> Decorator:
+    """Return one decorator that adds several options, in this order."""
+
     def apply(command: Any) -> Any:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -99,7 +101,7 @@ def target(*, required: bool, help: str) -> Decorator:
 def output(*, required: bool, help: str, folder: bool = False) -> Decorator:
     """Return the options that say where to write; a cluster may write a `folder`."""
     kind = TablePath(exists=False) if folder else OUTPUT
-    return _together(
+    return together(
         click.option("--output", "-o", required=required, type=kind, help=help),
         click.option(
             "--overwrite", is_flag=True, help="Allow an output to replace an input."
@@ -110,7 +112,7 @@ def output(*, required: bool, help: str, folder: bool = False) -> Decorator:
 def method(*, several: bool = False) -> Decorator:
     """Return the options that choose and adjust the estimator."""
     names = ", ".join(ESTIMATORS) + ("; repeat to compare" if several else "")
-    return _together(
+    return together(
         click.option(
             "--method",
             "-m",
@@ -147,7 +149,7 @@ details = click.option(
     is_flag=True,
     help="Also write each class's probability, and whether the row is unfamiliar.",
 )
-common = _together(
+common = together(
     click.option(
         "--seed",
         type=click.IntRange(0, 2**32 - 1),
@@ -157,7 +159,7 @@ common = _together(
     ),
     click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON."),
 )
-reading = _together(
+reading = together(
     _override(
         "--format",
         type=click.Choice(FORMATS),
@@ -204,7 +206,7 @@ reading = _together(
         help="What marks a gap, in place of ?, NA and the like.",
     ),
 )
-preparing = _together(
+preparing = together(
     reading,
     _override(
         "--unlabeled",

@@ -9,7 +9,11 @@ from types import SimpleNamespace
 from nearkin._cli.session import Session
 from nearkin._cluster.folder import check_folder
 from nearkin._core.errors import InputError
-from nearkin._labelling.destinations import check_destination, same_file
+from nearkin._labelling.destinations import (
+    check_destination,
+    check_report_name,
+    same_file,
+)
 from nearkin._labelling.job import Labelling
 from nearkin._labelling.output import Output
 from nearkin._persistence.atomic import atomic_path
@@ -26,10 +30,13 @@ def check_paths(args: SimpleNamespace, *, table_output: bool = True) -> None:
         given("output", "report", "save"),
         given("table", "model", "query"),
     )
+    inputs += [*getattr(args, "label_files", ()), *getattr(args, "audit_files", ())]
     for output in outputs:
         check_destination(output, inputs, overwrite=getattr(args, "overwrite", False))
     if any(same_file(a, b) for a, b in combinations(outputs, 2)):
         raise InputError("--output and --report name the same file.")
+    for report in given("report"):
+        check_report_name(report)
     for output in given("output", "save") if table_output else ():
         check_output(output.suffix)
 

@@ -14,6 +14,7 @@ def run(args: SimpleNamespace, session: Session) -> None:
             job = inputs.saved_job(args, session)
             outputs.write(job.output(details=args.details), args, session)
             result = job.summary()
+            session.warn_of(job.warnings)
         else:
             model = models.saved(args.model)
             result, warnings = large.label(model, args.output, details=args.details)

@@ -1,6 +1,7 @@
 """Everything that a command prints: progress, notes, warnings, results and errors."""
 
 import json
+import os
 import re
 import signal
 import sys
@@ -23,7 +24,8 @@ from nearkin._core.wording import with_flags
 #: Without a terminal, long work prints a line this often.
 QUIET_SECONDS = 10.0
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+#: These command the terminal, or turn the rest of a line from right to left.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class UserError(click.ClickException):
@@ -38,6 +40,14 @@ def _printable(value: object) -> str:
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
+class _Console(Console):
+    """Lets the work go on when nobody reads any more, as after ``| head``."""
+
+    def on_broken_pipe(self) -> None:
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 class Session:
     """Collects what a command has to say, and prints it as text or as JSON."""
 
@@ -45,8 +55,8 @@ class Session:
         self.as_json = as_json
         self.notes: list[str] = []
         self.warnings: list[str] = []
-        self._out = Console(markup=False, highlight=False, emoji=False)
-        self._err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+        self._out = _Console(markup=False, highlight=False, emoji=False)
+        self._err = _Console(markup=False, highlight=False, emoji=False, stderr=True)
         # Held back until the input has proved usable, so that an error stands alone.
         self._pending: list[tuple[Console, str, str]] = []
         self._bar: Progress | None = None

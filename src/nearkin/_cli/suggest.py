@@ -4,15 +4,26 @@ from types import SimpleNamespace
 
 from nearkin._cli import inputs, outputs
 from nearkin._cli.listing import list_rows
+from nearkin._cli.next_steps import command_line
 from nearkin._cli.session import Session
-from nearkin._core.wording import count
+from nearkin._core.wording import count, quoted
 
 
 def run(args: SimpleNamespace, session: Session) -> None:
     """List the unlabelled rows whose labels would help most."""
     outputs.check_paths(args)
-    chosen = inputs.learning_job(args, session).suggest(args.count)
+    job = inputs.learning_job(args, session)
+    chosen = job.suggest(args.count)
     list_rows(chosen, None, args, session)
-    numbers = chosen.results["row"].to_list()
-    session.say(f"Label these {count(len(numbers), 'row')} in {args.table.name}.")
-    session.finish({"rows": numbers, **outputs.announce(args, session)})
+    numbers, paths = chosen.results["row"].to_list(), outputs.announce(args, session)
+    rows = count(len(numbers), "row")
+    if args.output and job.target is not None and args.output != args.table:
+        session.say(
+            f"Type the classes of these {rows} into its column {quoted(job.target)}. "
+            "Then ask for more, or put 'label' in place of 'suggest':"
+        )
+        following = command_line("suggest", args, labels=args.output, output="next")
+        session.say(f"  {following}")
+    else:
+        session.say(f"Label these {rows} in {args.table.name}.")
+    session.finish({"rows": numbers, **paths})

@@ -30,7 +30,11 @@ def listed(items: Iterable[object], most: int = 6, *, quote: bool = True) -> str
 
 def with_flags(message: str) -> str:
     """Show the options that `message` names as the command line's flags."""
-    return re.sub(r"`([a-z_]+)`", lambda m: "--" + m[1].replace("_", "-"), message)
+    # A user's value in quotes is matched first, so that it stays as it is.
+    pattern = r"""(?<!\w)(['"])(?:(?!\1)[^\\]|\\.)*\1|`([a-z_]+)`"""
+    return re.sub(
+        pattern, lambda m: "--" + m[2].replace("_", "-") if m[2] else m[0], message
+    )
 
 
 def first_line(error: BaseException) -> str:

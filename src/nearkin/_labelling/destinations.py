@@ -31,8 +31,26 @@ def check_destination(
         raise InputError(f"Cannot write {path}: it or its folder is read-only.")
 
 
-def check_model_name(path: Path) -> None:
-    """Raise if a model would be written where a table is expected."""
+def check_report_name(path: Path) -> None:
+    """Raise if a report would be written where a table or other work is."""
+    if path.suffix.lower() in SUFFIXES:
+        raise InputError(
+            f"The report is an HTML page, but {path.name} is named like a table. Name "
+            f"it {path.with_suffix('.html').name}."
+        )
+    if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
+        with path.open("rb") as file:
+            if file.read(1) not in (b"", b"<"):
+                raise InputError(
+                    f"{path.name} is not an HTML page, so the report does not replace "
+                    "it. Choose another name."
+                )
+
+
+def check_model_name(path: Path, table: Path | None) -> None:
+    """Raise if a model would be written over `table`, or where one is expected."""
+    if table is not None and same_file(path, table):
+        raise InputError(f"{path.name} is the table, which a model must not replace.")
     if path.suffix.lower() in SUFFIXES:
         raise InputError(
             f"fit writes a model, but {path.name} is named like a table. Name it "

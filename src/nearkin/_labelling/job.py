@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -12,26 +12,31 @@ import polars as pl
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from nearkin._advice.audit import DEFAULT_ACCEPT, Audit, audit_predictions, check_accept
 from nearkin._advice.evaluation import Evaluation, TooFewLabelsError, cross_validate
+from nearkin._advice.groups import unreached_groups
 from nearkin._advice.predictions import Predictions, fitted_rows, predict_rows
 from nearkin._advice.suggestion import suggest
 from nearkin._core.errors import InputError
 from nearkin._core.tasks import TaskProgress, no_progress
-from nearkin._core.types import Data, Index, LabelArray
+from nearkin._core.types import Data, Index, LabelArray, Mask
 from nearkin._core.validation import check_count
 from nearkin._core.wording import quoted
 from nearkin._fewlabel.classifier import FewLabelClassifier
-from nearkin._labelling import neighbors, preparing, saved
+from nearkin._labelling import auditing, leaks, neighbors, preparing, saved
 from nearkin._labelling.destinations import check_destination, check_model_name
 from nearkin._labelling.output import Output, labelled_table
-from nearkin._labelling.summary import summarize
+from nearkin._labelling.store import LabelStore
+from nearkin._labelling.summary import Summary, describe_group, group_warning, summarize
 from nearkin._persistence import save
 from nearkin._search.exact import without_own
 from nearkin._tables.cells import tidy, unnamed, value_keys
 from nearkin._tables.encoder import TableEncoder
-from nearkin._tables.labels import read_labels
 from nearkin._tables.names import find_column
 from nearkin._tables.table import Table
+
+#: Warnings name so many of the groups that no label reaches.
+_GROUPS_SHOWN = 3
 
 
 def _unfitted(model: Any) -> Any:
@@ -60,7 +65,18 @@ class Labelling:
         The rows. To set how a file is read, pass the result of
         :func:`~nearkin.tables.read_table`.
     target : str, default=None
-        The column of labels, by name or by number from 1.
+        The column of labels, by name or by number from 1. A name that the table lacks
+        makes an empty column.
+    labels : path, data frame or a list of them, default=None
+        More labels: a list from `suggest` that was typed into, an earlier output with
+        corrections, or any table with the columns `key` and `target`.
+    audit : path, data frame or a list of them, default=None
+        Rows from `draw_audit`, with their answers typed in. They are not learned from.
+    key : str, default=None
+        The column that identifies the rows in `labels` and `audit`. None matches them
+        by ``row``. It is not learned from.
+    accept : float, default=0.95
+        The share of the rows accepted by an audit that must be right.
     model : classifier, default=None
         The nearkin classifier to fit a copy of. None is :class:`FewLabelClassifier`.
     encoder : TableEncoder, default=None
@@ -79,7 +95,7 @@ class Labelling:
     Attributes
     ----------
     table : Table
-        The cells, their row numbers, and notes on how the file was read.
+        The cells with the merged labels, their row numbers, and notes on the file.
     target : str or None
         The name of the column of labels.
     labels : polars.Series
@@ -90,8 +106,8 @@ class Labelling:
         The table as numbers.
     model : classifier
         The classifier, which is fitted once `fit` has run.
-    notes, warnings : list of str
-        What was guessed about the columns, and what looks wrong.
+    notes : list of str
+        What was guessed about the columns, and where labels came from.
 
     Examples
     --------
@@ -108,12 +124,19 @@ class Labelling:
 
     target: str | None
     _group: str | None
+    _store: LabelStore | None
+    #: Why `target` was not found in the table, if it was not.
+    _no_column: InputError | None
 
     def __init__(
         self,
         table: Data,
         target: str | None = None,
         *,
+        labels: Data = None,
+        audit: Data = None,
+        key: str | None = None,
+        accept: float = DEFAULT_ACCEPT,
         model: Any = None,
         encoder: TableEncoder | None = None,
         unlabeled: Sequence[str] | None = None,
@@ -121,53 +144,81 @@ class Labelling:
         random_state: int = 0,
         progress: TaskProgress | None = None,
     ) -> None:
+        check_accept(accept)
         self._begin(table, random_state, progress)
+        self._accept = accept
         if model is None:
             model = FewLabelClassifier(random_state=random_state)
         self.model = _unfitted(model)
-        settings = TableEncoder() if encoder is None else encoder
-        features = self.table.cells.clone()
-        if group is not None:
-            self._group = find_column(str(group), features.columns)
+        settings, source = TableEncoder() if encoder is None else encoder, self.table
+        key, self._group = (
+            None if name is None else find_column(str(name), source.cells.columns)
+            for name in (key, group)
+        )
         if target is not None:
-            self.target = find_column(str(target), features.columns)
-            labels, doubts = read_labels(
-                features.drop_in_place(self.target),
-                unlabeled,
+            self.target, self._no_column = preparing.find_target(
+                str(target), source.cells.columns
+            )
+            self._store = LabelStore(
+                source,
+                self.target,
+                labels=labels,
+                audit=audit,
+                key=key,
+                unlabeled=unlabeled,
                 match_case=settings.match_case,
             )
-            self.labels = unnamed(labels)
-            self.warnings += doubts + preparing.doubts_about_classes(labels)
-            if features.is_empty():
-                raise InputError(
-                    f"The table has no column besides {quoted(self.target)}. If it "
-                    "should have more, set `separator`."
-                )
-        self._progress("Preparing the columns", 0, 0)
-        self.encoder, notes = preparing.encoder_for(
-            self.table, self.target, settings, [self._group] if self._group else []
-        )
-        self.encoded = self.encoder.fit_encode(
-            features,
-            self.labels.alias(self.target or ""),
-            annotations=self.table.annotations,
-        )
-        self.notes += [*self.encoder.notes_, *notes]
-        self.warnings += self.encoded.warnings
+            self._take_labels(self._store)
+        elif any(value is not None for value in (labels, audit, key)):
+            raise InputError("`labels`, `audit` and `key` need a `target` column.")
+        self._encode(source, settings, [name for name in (key, self._group) if name])
+        if self._store is not None:
+            self._store.take_corrections(self._predict_from)
+            self._take_labels(self._store)
+            self.notes += self._store.notes
+        if self._no_column is not None:
+            self.notes.append(
+                f"Added an empty column {quoted(self.target)} for labels."
+            )
 
     def _begin(
         self, table: Data, random_state: int, progress: TaskProgress | None
     ) -> None:
         """Take the table, as yet with no labels and no model."""
         self.table: Table = preparing.as_table(table)
-        self.target = None
-        self.labels = pl.repeat(None, len(self.table.cells), eager=True).alias("")
+        self.target = self._group = self._store = self._no_column = None
+        self.labels = pl.Series(dtype=pl.String).clear(len(self.table.cells))
         self.notes: list[str] = []
-        self.warnings: list[str] = []
-        self._group = None
         self._random_state, self._progress = random_state, progress or no_progress
-        self._is_fitted = self._from_model = False
+        self._forget_results()
+
+    def _forget_results(self) -> None:
+        self._is_fitted = False
         self._predictions: Predictions | None = None
+        self._audit: Audit | None = None
+        self._groups: list[Summary] = []
+
+    def _take_labels(self, store: LabelStore) -> None:
+        self.labels, self.table = store.merged.labels, store.labelled_table()
+        self._forget_results()
+
+    def _encode(self, source: Table, settings: TableEncoder, ignore: list[str]) -> None:
+        features = preparing.without_columns(source, [self.target or ""]).cells
+        if features.is_empty():
+            raise InputError(
+                f"The table has no column besides {quoted(self.target)}. If it should "
+                "have more, set `separator`."
+            )
+        self._progress("Preparing the columns", 0, 0)
+        self.encoder, notes = preparing.encoder_for(
+            source, self.target, settings, ignore
+        )
+        self.encoded = self.encoder.fit_encode(
+            features,
+            self.labels.alias(self.target or ""),
+            annotations=source.annotations,
+        )
+        self.notes += [*self.encoder.notes_, *notes]
 
     @classmethod
     def from_model(
@@ -211,7 +262,7 @@ class Labelling:
         progress: TaskProgress | None,
     ) -> None:
         self._begin(table, 0, progress)
-        self._is_fitted = self._from_model = True
+        self._is_fitted = True
         self.target = encoder.target_name_
         self.encoder = copy.copy(encoder).set_params(
             missing=missing or encoder.missing, decimal=decimal, date_order=date_order
@@ -219,34 +270,84 @@ class Labelling:
         self._progress("Preparing the columns", 0, 0)
         self.encoded, notes = saved.encode_other(self.encoder, self.table)
         self.notes += notes
-        self.warnings += self.encoded.warnings
+
+    @property
+    def warnings(self) -> list[str]:
+        """What looks wrong in the labels and cells, and in the results so far."""
+        found = [] if self._store is None else self._store.warnings
+        found += self.encoded.warnings
+        found += leaks.filled_where_labeled(self.table, self.encoded, self._is_labeled)
+        # New rows whose cells look wrong, say in other units, form a group as well.
+        if self._store is not None or not self.encoded.warnings:
+            found += map(group_warning, self._groups[:_GROUPS_SHOWN])
+        return found + list(self._audit.warnings if self._audit else ())
 
     @property
     def _y(self) -> LabelArray:
         return np.array(self.labels.to_list(), dtype=object)
 
-    def _check_classes(self) -> None:
-        if self._from_model or self.target is None:
+    @property
+    def _is_labeled(self) -> Mask:
+        return self.labels.is_not_null().to_numpy()
+
+    @property
+    def _is_open(self) -> Mask:
+        """Which rows have neither a label nor an answer."""
+        rows = ~self._is_labeled
+        if self._store is not None:
+            rows[self._store.merged.audited] = False
+        return rows
+
+    def _label_store(self) -> LabelStore:
+        if self._store is None:
             raise InputError("This needs labels; give the table's `target` column.")
-        preparing.check_classes(self.labels, self.target)
+        return self._store
+
+    def _check_classes(self) -> None:
+        self._label_store()
+        if self._no_column is not None and not self._is_labeled.any():
+            raise self._no_column
+        preparing.check_classes(self.labels, str(self.target))
+
+    def set_labels(self, labels: Mapping[int, Any]) -> Self:
+        """Give rows labels, in place of any that they have.
+
+        Parameters
+        ----------
+        labels : mapping of int to label
+            A class for each row number. None takes a row's label away.
+        """
+        store = self._label_store()
+        store.change(neighbors.positions(list(labels), self.table), [*labels.values()])
+        self._take_labels(store)
+        return self
+
+    def _fit(self, model: Any, labels: pl.Series) -> Any:
+        task = partial(self._progress, f"Fitting {type(model).__name__}")
+        own_callback = model.callback
+
+        def report(step: Any) -> Any:
+            task(step.iteration, step.max_iter)
+            return own_callback and own_callback(step)
+
+        task(0, 0)
+        model.callback = report
+        try:
+            return model.fit(self.encoded.X, np.array(labels.to_list(), dtype=object))
+        finally:
+            model.callback = own_callback
+
+    def _predict_from(self, labels: pl.Series) -> Predictions:
+        """Return what this job would predict from other labels."""
+        model = self._fit(clone(self.model), labels)
+        return fitted_rows(model, self.encoded.X, labels.is_not_null().to_numpy())
 
     def fit(self) -> Self:
-        """Fit the model now, unless it is fitted already."""
+        """Fit the model now, unless it is fitted to the labels as they are."""
         if not self._is_fitted:
             self._check_classes()
-            task = partial(self._progress, f"Fitting {type(self.model).__name__}")
-            own_callback = self.model.callback
-
-            def report(step: Any) -> Any:
-                task(step.iteration, step.max_iter)
-                return own_callback and own_callback(step)
-
-            task(0, 0)
-            self.model.callback = report
-            try:
-                self.model.fit(self.encoded.X, self._y)
-            finally:
-                self.model.callback = own_callback
+            # A copy is fitted, so that a pipeline that was handed out stays as it is.
+            self.model = self._fit(clone(self.model), self.labels)
             self._is_fitted = True
         return self
 
@@ -254,41 +355,91 @@ class Labelling:
         """Return the fitted encoder and model, which together take raw data frames."""
         return Pipeline([("table", self.encoder), ("classifier", self.fit().model)])
 
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write `pipeline` as a model file; `overwrite` lets it replace the input."""
-        check_model_name(path := Path(path))
-        check_destination(path, [self.table.path], overwrite=overwrite)
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write `pipeline` as a model file, for `from_model` or ``predict``."""
+        check_model_name(path := Path(path), self.table.path)
+        check_destination(path, [], overwrite=False)
         save(self.pipeline(), path)
 
     def predictions(self) -> Predictions:
-        """Return each row's class, probabilities and flag; given labels are kept."""
-        if self._predictions is None:
-            model, X = self.fit().model, self.encoded.X
-            if self._from_model:
-                self._predictions = predict_rows(model, X, self._progress)
-            else:
-                given = self.labels.is_not_null().to_numpy()
-                self._predictions = fitted_rows(model, X, given, self._progress)
-        return self._predictions
+        """Return each row's class, probabilities and flag.
 
-    def output(self, *, details: bool = False) -> Output:
+        Given labels and an audit's answers are kept, with probability one.
+        """
+        if self._predictions is not None:
+            return self._predictions
+        model, X, store = self.fit().model, self.encoded.X, self._store
+        if store is None:
+            result = predict_rows(model, X, self._progress)
+        else:
+            result = fitted_rows(model, X, self._is_labeled, self._progress)
+        if store is not None and store.is_audited:
+            rows, answers = store.merged.audited, store.merged.answers
+            self._audit = audit_predictions(
+                result, rows, answers.to_numpy(), self._accept, store.n_skipped
+            )
+            result = auditing.with_answers(result, rows, answers)
+        unfamiliar = result.unfamiliar & ~self.encoded.blank
+        self._groups = [
+            describe_group(group, result, self.table.row_numbers)
+            for group in unreached_groups(model.metric_, X, unfamiliar)
+        ]
+        self._predictions = result
+        return result
+
+    def draw_audit(self, count: int = 200) -> Output:
+        """Return unlabelled rows drawn at random, with an empty column for answers.
+
+        Parameters
+        ----------
+        count : int, default=200
+            How many rows to draw, if so many are left.
+        """
+        check_count("count", count)
+        self._check_classes()
+        return auditing.draw_sample(
+            self.table, str(self.target), self._is_open, count, self._random_state
+        )
+
+    def audit(self) -> Audit | None:
+        """Return what the answers in `audit` show, or None if there are none."""
+        self.predictions()
+        return self._audit
+
+    def output(self, *, details: bool = False, replace: bool = False) -> Output:
         """Return the whole table with ``predicted_<target>`` and ``confidence``.
+
+        After an audit, ``accepted`` marks the certified rows and those whose class is
+        known.
 
         Parameters
         ----------
         details : bool, default=False
             Whether to add ``unfamiliar`` and each class's probability.
+        replace : bool, default=False
+            Whether these columns replace those of an earlier run in the table.
         """
-        result = self.predictions()
-        return labelled_table(self.table, self.target, result, details=details)
+        result, audit, table = self.predictions(), self.audit(), self.table
+        if replace:
+            earlier = preparing.earlier_results(
+                table.cells.columns, self.target or "label"
+            )
+            table = preparing.without_columns(table, earlier)
+        accepted = None if audit is None else audit.accepted | result.given
+        return labelled_table(
+            table, self.target, result, details=details, accepted=accepted
+        )
 
     def summary(self) -> dict[str, Any]:
         """Return the counts that ``nearkin label --json`` prints."""
+        audit = self.audit()
         return {
             "method": type(self.model).__name__,
             "target": self.target,
             **summarize(self.predictions(), self.table.row_numbers),
             "columns": self.encoder.kinds_,
+            "unreached_groups": self._groups,
+            "audit": None if audit is None else auditing.audit_summary(audit),
         }
 
     def suggest(self, count: int = 10) -> Output:
@@ -300,10 +451,10 @@ class Labelling:
             How many rows to choose, if so many are left.
         """
         check_count("count", count)
-        unlabeled = self.labels.is_null().to_numpy()
         # A label for a row without measurements teaches nothing.
-        usable = np.flatnonzero(~(self.encoded.blank & unlabeled))
-        if not unlabeled[usable].any():
+        candidates = self._is_open & ~self.encoded.blank
+        usable = np.flatnonzero(candidates | self._is_labeled)
+        if not candidates.any():
             raise InputError(
                 "Every row with measurements has a label, so none is left to suggest."
             )
@@ -313,14 +464,18 @@ class Labelling:
         chosen = suggest(
             self.encoded.X[usable],
             self._y[usable],
-            min(count, int(unlabeled[usable].sum())),
+            min(count, int(candidates.sum())),
             model=model,
             unlabeled=None,
             random_state=self._random_state,
         )
         rows = usable[chosen]
-        numbers = pl.DataFrame({"row": self.table.row_numbers[rows]})
-        return Output(self.table, numbers, rows)
+        table, leading = self.table, {"row": pl.Series(self.table.row_numbers[rows])}
+        if self.target is not None and self._no_column is not None:
+            # A new column goes first, where it is easy to find and to type into.
+            leading[self.target] = unnamed(table.cells[self.target])[rows]
+            table = preparing.without_columns(table, [self.target])
+        return Output(table, pl.DataFrame(leading), rows)
 
     def neighbors(
         self, rows: Sequence[int] | None = None, *, query: Data = None, count: int = 5
@@ -362,7 +517,7 @@ class Labelling:
             result.warnings += queries.warnings
         return result
 
-    def _groups(self) -> Index | None:
+    def _group_codes(self) -> Index | None:
         if self._group is None:
             return None
         cells = tidy(self.table.cells[self._group])
@@ -388,15 +543,17 @@ class Labelling:
         """
         check_count("folds", folds, 2)
         self._check_classes()
-        return cross_validate(
+        result = cross_validate(
             [_unfitted(model) for model in models or [self.model]],
             self.encoded.X,
             self._y,
             n_folds=folds,
-            groups=self._groups(),
+            groups=self._group_codes(),
             seed=self._random_state,
             advance=partial(self._progress, "Cross-validating"),
         )
+        result.warnings.extend(leaks.following_row_order(self.encoded))
+        return result
 
     def report(self) -> str:
         """Return the report, as one HTML page that needs no other file."""
@@ -418,6 +575,8 @@ class Labelling:
                 result=result,
                 evaluation=evaluation,
                 obstacle=obstacle,
+                audit=self._audit,
+                groups=self._groups,
                 notes=[*self.table.notes, *self.notes],
                 warnings=self.warnings + (evaluation.warnings if evaluation else []),
                 seed=self._random_state,

@@ -8,9 +8,15 @@ from pathlib import Path
 import polars as pl
 
 from nearkin._advice.predictions import Predictions
-from nearkin._core.types import Index
+from nearkin._core.types import Index, Mask
 from nearkin._core.wording import quoted
-from nearkin._labelling.destinations import check_destination
+from nearkin._labelling.destinations import check_destination, same_file
+from nearkin._labelling.replacing import (
+    holds_work,
+    is_untouched,
+    keep_copy,
+    mark_untouched,
+)
 from nearkin._persistence.atomic import atomic_path
 from nearkin._tables.names import unique_names
 from nearkin._tables.table import Table
@@ -71,22 +77,47 @@ class Output:
         Returns
         -------
         list of str
-            Warnings, such as of a new column that had to take another name.
+            Warnings, such as of a new column that had to take another name, or of a
+            file in which someone had typed, and which is therefore kept beside the new.
         """
         check_destination(path := Path(path), [self.table.path], overwrite=overwrite)
-        write_frame(self.frame, path, text_file=self.table.format in ("csv", "arff"))
-        return [
+        warnings = [
             f"The table has a column {quoted(column.name)} already, so the new one is "
             f"{quoted(name)}."
             for column, name in self._named()
             if column.name != name
         ]
+        keep = None
+        if self.table.path is not None and same_file(path, self.table.path):
+            # A workbook also has formulas and formats, which are never read.
+            partial = self.table.partial or self.table.format == "xlsx"
+            keep = self.rows is not None or (partial and not is_untouched(path))
+        text_file = self.table.format in ("csv", "arff")
+        return warnings + write_frame(self.frame, path, text_file=text_file, keep=keep)
 
 
-def write_frame(frame: pl.DataFrame, path: Path, *, text_file: bool = False) -> None:
-    """Write `frame`; `text_file` tells that its numbers came from a file as text."""
+def write_frame(
+    frame: pl.DataFrame,
+    path: Path,
+    *,
+    text_file: bool = False,
+    keep: bool | None = None,
+) -> list[str]:
+    """Write `frame`, and return a warning if the file that was there is kept beside it.
+
+    `text_file` tells that the frame's numbers came from a file as text. `keep` says
+    whether to keep the old file; None keeps it if someone has worked on it.
+    """
+    warnings = []
     with atomic_path(path) as draft:
         write_table(frame, draft, path.suffix, text_file=text_file)
+        mark_untouched(draft)
+        if holds_work(path, draft, frame.columns) if keep is None else keep:
+            warnings.append(
+                f"{path.name} held things that its replacement may lack, such as typed "
+                f"labels, so it is kept as {keep_copy(path).name}."
+            )
+    return warnings
 
 
 def prediction_columns(
@@ -106,7 +137,12 @@ def prediction_columns(
 
 
 def labelled_table(
-    table: Table, target: str | None, result: Predictions, *, details: bool
+    table: Table,
+    target: str | None,
+    result: Predictions,
+    *,
+    details: bool,
+    accepted: Mask | None = None,
 ) -> Output:
     """Return `table` with its predictions, rounded to what is worth reading."""
     added = prediction_columns(result, target, details=details)
@@ -114,4 +150,6 @@ def labelled_table(
         pl.Series(c.name, c.to_numpy().round(4)) if c.dtype.is_float() else c
         for c in added[1:]
     ]
+    if accepted is not None:
+        rounded.insert(1, pl.Series("accepted", accepted))
     return Output(table, pl.DataFrame([added[0], *rounded]))

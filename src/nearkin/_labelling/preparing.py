@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -35,6 +36,16 @@ def as_table(source: Data) -> Table:
     return Table(cells, np.arange(1, len(cells) + 1), "frame")
 
 
+def find_target(name: str, columns: list[str]) -> tuple[str, InputError | None]:
+    """Return the column of labels and, if the table lacks it, the error for that."""
+    try:
+        return find_column(name, columns), None
+    except InputError as error:
+        if name.isdecimal() or not name.strip():
+            raise
+        return name, error
+
+
 def _named_columns(values: Data, columns: list[str]) -> list[str]:
     """Resolve names and numbers, also when they come as one list with commas."""
     values = [] if values is None else [values] if np.isscalar(values) else values
@@ -48,12 +59,19 @@ def _named_columns(values: Data, columns: list[str]) -> list[str]:
 def earlier_results(columns: Sequence[str], target: str) -> list[str]:
     """Return the columns that an earlier run added, which give the labels away."""
     first = re.compile(rf"predicted_{re.escape(target)}(_\d+)?")
-    rest = re.compile(r"(confidence|unfamiliar)(_\d+)?|probability_.*")
+    rest = re.compile(r"(confidence|accepted|unfamiliar)(_\d+)?|probability_.*")
     found: list[str] = []
     for name in columns:
         if first.fullmatch(name) or (found and rest.fullmatch(name)):
             found.append(name)
     return found
+
+
+def without_columns(table: Table, names: Collection[str]) -> Table:
+    """Return `table` without some columns, whatever their names."""
+    kept = [column for column in table.cells if column.name not in names]
+    partial = table.partial or len(kept) < table.cells.width
+    return replace(table, cells=pl.DataFrame(kept), partial=partial)
 
 
 def encoder_for(

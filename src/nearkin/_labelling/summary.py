@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from nearkin._advice.groups import Group
 from nearkin._advice.predictions import UNCERTAIN, Predictions
 from nearkin._core.types import Index
+from nearkin._core.wording import listed, quoted
 
 Summary = dict[str, Any]
 
@@ -40,6 +44,25 @@ def summarize(result: Predictions, row_numbers: Index) -> Summary:
     }
 
 
+def describe_group(group: Group, result: Predictions, row_numbers: Index) -> Summary:
+    """Return a group of rows that no label reaches, as plain values."""
+    commonest = np.bincount(result.codes[group.rows]).argmax()
+    return {
+        "n_rows": group.size,
+        "rows": row_numbers[group.examples].tolist(),
+        "predicted": result.classes.tolist()[commonest],
+    }
+
+
+def group_warning(group: Summary) -> str:
+    """Return a warning about the result of `describe_group`."""
+    return (
+        f"No label reaches a group of {group['n_rows']:,} similar rows, which may be a "
+        f"class of their own. Most were called {quoted(group['predicted'])}. Look at "
+        f"row {listed(group['rows'], quote=False)}, and label one."
+    )
+
+
 def combined(parts: Sequence[Summary]) -> Summary:
     """Return the summary of a table from those of its pieces."""
     total = dict(parts[0])
@@ -47,6 +70,7 @@ def combined(parts: Sequence[Summary]) -> Summary:
         if name.startswith("n_"):
             total[name] = sum(part[name] for part in parts)
     total["unfamiliar_rows"] = [row for p in parts for row in p["unfamiliar_rows"]]
+    total["unreached_groups"] = []  # A group may span the pieces.
     total["classes"] = [
         _class_entry(
             entries[0]["label"],

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from nearkin._advice.audit import Audit
 from nearkin._advice.evaluation import Evaluation
 from nearkin._advice.predictions import Predictions
 from nearkin._tables.encoded import Encoded
@@ -22,6 +23,9 @@ class Run:
     #: None if labels could not be held out; `obstacle` then says why.
     evaluation: Evaluation | None
     obstacle: str
+    audit: Audit | None
+    #: The groups that no label reaches, as in `Labelling.summary`.
+    groups: list[dict[str, Any]]
     notes: list[str]
     warnings: list[str]
     seed: int

@@ -1,0 +1,48 @@
+"""Count a class among predicted rows, corrected by a random sample of answers.
+
+This is prediction-powered inference with a tuned weight (PPI++, Angelopoulos et al.
+2023), for a table of known size.
+"""
+
+import numpy as np
+
+from nearkin._advice.intervals import Z_95, Estimate
+from nearkin._core.types import Array, Index, Mask
+
+#: The weight of the probabilities is drawn toward one by this much made-up evidence,
+#: since a sample holds few rows of a rare class. It stays below the second number.
+_WEIGHT_PRIOR, _MOST_WEIGHT = 0.5, 2.0
+#: How much of a whole row one unseen mistake is taken to move the count. Chosen for the
+#: coverage in ``python -m benchmarks.trust audits``.
+_MISTAKE_SIZE = 0.4
+
+
+def class_count(probabilities: Array, sample: Index, is_member: Mask) -> Estimate:
+    """Return how many rows are of a class, with a 95% interval.
+
+    `probabilities` holds each row's probability of the class, `sample` the positions
+    that were drawn at random, and `is_member` which of those are of the class.
+    """
+    n, n_others = len(sample), len(probabilities) - len(sample)
+    n_seen, drawn = int(is_member.sum()), probabilities[sample]
+    if not n_others:
+        return Estimate(n_seen, n_seen, n_seen)
+    centered = drawn - drawn.mean()
+    weight = (centered @ is_member + _WEIGHT_PRIOR) / (
+        centered @ centered + _WEIGHT_PRIOR
+    )
+    weight = np.clip(weight, 0, _MOST_WEIGHT)
+    residuals = is_member - weight * drawn
+    others_mean = (probabilities.sum() - drawn.sum()) / n_others
+    share = np.clip(weight * others_mean + residuals.mean(), 0, 1)
+
+    # The sample's own count is known, so only the share among the others is uncertain.
+    variance = residuals.var() * n / max(n - 2, 1)
+    scale = Z_95**2 * (1 / n + 1 / n_others)
+    # The normal interval is too short where the sample shows few mistakes. As in
+    # Wilson's, each end uses the variance that would hold if that end were true: a
+    # share that is off by d takes d more mistakes a row.
+    slope = scale * _MISTAKE_SIZE
+    margin = slope / 2 + np.sqrt(slope**2 / 4 + scale * variance)
+    shares = np.clip([share, share - margin, share + margin], 0, 1)
+    return Estimate(*(n_seen + n_others * shares).tolist())

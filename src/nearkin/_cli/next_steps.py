@@ -1,0 +1,52 @@
+"""Spell out the command that comes next, so that it can be pasted."""
+
+import shlex
+from pathlib import Path
+from types import SimpleNamespace
+
+import click
+from click.core import ParameterSource
+
+#: The options that belong to one command, and are not handed on to the next.
+_OWN = (
+    *("table", "model", "count", "output", "overwrite", "report", "details", "replace"),
+    *("accept", "scheduler", "as_json"),
+)
+
+
+def _given_options(args: SimpleNamespace) -> list[str]:
+    """Return the user's own options, since they say how to read and fit the table."""
+    context, words = click.get_current_context(), []
+    for option in context.command.params:
+        name = str(option.name)
+        source = context.get_parameter_source(name)
+        if name in _OWN or source is not ParameterSource.COMMANDLINE:
+            continue
+        value = getattr(args, name)
+        if name == "data_rows":
+            value = ":".join(str(end or "") for end in value)
+        for item in value if isinstance(value, tuple) else [value]:
+            words += [option.opts[0]] if item is True else [option.opts[0], str(item)]
+    return words
+
+
+def command_line(
+    command: str,
+    args: SimpleNamespace,
+    *,
+    output: str,
+    labels: Path | None = None,
+    audit: Path | None = None,
+) -> str:
+    """Return `command` on the same table, with one more file of `labels` or `audit`.
+
+    `output` is the start of a name for its output, which no file has yet.
+    """
+    words = ["nearkin", command, str(args.table), *_given_options(args)]
+    for flag, path in (("--labels", labels), ("--audit", audit)):
+        words += [flag, str(path)] if path else []
+    suffix = ".xlsx" if args.output and args.output.suffix == ".xlsx" else ".csv"
+    path, number = Path(output + suffix), 1
+    while path.exists():
+        path = Path(f"{output}-{(number := number + 1)}{suffix}")
+    return shlex.join([*words, "--output", str(path)])
