@@ -1,9 +1,13 @@
+import re
 import shutil
 from html.parser import HTMLParser
 
+import numpy as np
+import polars as pl
 import pytest
 from click.testing import CliRunner
 
+from nearkin import PULLMS, Labelling
 from nearkin._cli import main
 from nearkin._report import embedding
 from tests.tables.samples import HEADER, birds, changed, read_csv, write_csv
@@ -99,7 +103,7 @@ def test_the_page_in_a_browser(hostile):
         ),
         (
             [[i + 0.5, f"k{i // 2}" if i < 44 else ""] for i in range(50)],
-            "12 largest classes",
+            "What sets each class apart in the only column",
         ),
     ],
 )
@@ -113,3 +117,57 @@ def test_a_large_table_is_sampled_for_the_map(tmp_path, monkeypatch):
     monkeypatch.setattr(embedding, "MAX_POINTS", 30)
     text = report(tmp_path, HEADER, birds(), "-m", "PULLMS").read_text(encoding="utf-8")
     assert "A sample of 30 rows" in text
+
+
+def section(page, name):
+    text = page.partition(f'<section id="{name}">')[2].partition("</section>")[0]
+    return " ".join(re.sub("<[^>]*>", " ", text).split())
+
+
+def test_explanations_say_something_where_the_usual_values_are_equal():
+    rng, kind = np.random.default_rng(0), np.arange(400) % 2
+    rare = rng.random((3, 400)) < 0.05 + 0.4 * kind
+    frame = pl.DataFrame(
+        {
+            "children": rare[0] * rng.integers(1, 4, 400),
+            "senior": rare[1].astype(int),
+            "support": np.where(rare[2], "Yes", "No"),
+            "kind": np.array(["stays", "leaves"])[kind],
+        }
+    )
+    text = section(Labelling(frame, "kind", model=PULLMS()).report(), "columns")
+    stays, leaves = (~rare[:, kind == code] for code in range(2))
+    assert f"0 in {stays[1].mean():.0%} vs {leaves[1].mean():.0%}" in text
+    assert f"No in {stays[2].mean():.0%} vs {leaves[2].mean():.0%}" in text
+    assert f"mean {frame['children'][::2].mean():.4g} vs" in text
+
+
+def test_a_text_is_shown_whole_with_the_words_of_each_class():
+    rng, filler = np.random.default_rng(0), "and so on for quite a while longer " * 4
+    topics = [["rain", "cloud", "wind"], ["goal", "team", "match"]]
+    texts = [
+        f"{' '.join(rng.choice(topics[i % 2], 2))} {filler}n{i}" for i in range(40)
+    ]
+    frame = pl.DataFrame({"text": texts, "kind": ["sky", "sport"] * 4 + [None] * 32})
+    page = Labelling(frame, "kind", model=PULLMS()).report()
+    assert sum(text in page for text in texts) >= 8
+    sky, _, sport = section(page, "columns").partition("sport")
+    assert all(
+        w in part for part, ws in zip((sky, sport), topics, strict=True) for w in ws
+    )
+
+
+def test_the_audit_gives_the_confusions_and_the_accuracy_by_confidence():
+    frame = pl.DataFrame(birds(), HEADER, orient="row")[:, [2, 3, 5]]
+    answers = {"row": range(16, 28), "species": ["robin", "robin", "thrush"] * 4}
+    job = Labelling(frame, "species", audit=pl.DataFrame(answers), model=PULLMS())
+    page = job.report()
+    assert "66.7%" in section(page, "audit")
+    assert section(page, "confusions").endswith("robin wren 4 of 8")
+    assert "95% to 100% 18 12 67%" in section(page, "confidence")
+
+
+def test_many_classes_show_the_largest():
+    rows = [[i + 0.5, i * i / 7, f"k{i // 2}" if i < 44 else None] for i in range(50)]
+    frame = pl.DataFrame(rows, ["x", "z", "kind"], orient="row")
+    assert "12 largest classes" in Labelling(frame, "kind", model=PULLMS()).report()

@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import f1_score, roc_auc_score
 
 from nearkin._advice.evaluation import cross_validate
-from nearkin._advice.intervals import error_difference, error_rate, macro_auc, macro_f1
+from nearkin._advice.intervals import error_difference, macro_auc, macro_f1, share_of
 from nearkin._geometry.quadratic import LinearMetric
 from nearkin._geometry.space import Space
 from nearkin._report.importance import column_shares
@@ -40,7 +40,7 @@ def test_intervals_cover_the_truth_without_being_useless(n_rows, gap):
             (score + rng.normal(size=n_rows) > 0) != truth,
         )
         estimates = [
-            error_rate(wrong),
+            share_of(wrong),
             macro_f1(truth, (score > 0).astype(int), rng),
             macro_auc(truth, np.column_stack([-score, score])),
             error_difference(wrong, noisier, rng),
@@ -53,7 +53,7 @@ def test_intervals_cover_the_truth_without_being_useless(n_rows, gap):
 
 def test_a_perfect_score_on_few_rows_is_not_called_certain():
     truth = np.arange(9) % 3
-    assert error_rate(truth != truth).high > 0.25
+    assert share_of(truth != truth).high > 0.25
     assert macro_f1(truth, truth, np.random.default_rng(0)).low < 0.8
     assert macro_auc(truth, np.eye(3)[truth]).low < 0.8
 

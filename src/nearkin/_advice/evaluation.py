@@ -16,9 +16,9 @@ from sklearn.preprocessing import scale
 from nearkin._advice.intervals import (
     Estimate,
     error_difference,
-    error_rate,
     macro_auc,
     macro_f1,
+    share_of,
 )
 from nearkin._advice.suspects import contradicted, held_out_probabilities
 from nearkin._core.errors import InputError
@@ -258,14 +258,14 @@ def cross_validate(
             None if name == BASELINE else error_difference(wrong, baseline_wrong, rng)
         )
         auc, f1 = macro_auc(truth, probabilities), macro_f1(truth, predicted, rng)
-        scores.append(Scores(name, error_rate(wrong), auc, f1, extra))
+        scores.append(Scores(name, share_of(wrong), auc, f1, extra))
     commonest = np.bincount(truth).argmax()
     return Evaluation(
         scores,
         len(folds),
         warnings,
         classes.tolist()[commonest],
-        error_rate(truth != commonest),
+        share_of(truth != commonest),
         np.concatenate(folds),
         truth,
         results[0],

@@ -34,11 +34,11 @@ def _around(value: float, draws: Array) -> Estimate:
     return Estimate(float(value), float(min(low, value)), float(max(high, value)))
 
 
-def error_rate(wrong: Mask) -> Estimate:
-    """Return the share of wrong rows, with Wilson's interval."""
-    test = stats.binomtest(int(wrong.sum()), len(wrong))
+def share_of(rows: Mask) -> Estimate:
+    """Return the share of `rows` that are true, with Wilson's interval."""
+    test = stats.binomtest(int(rows.sum()), len(rows))
     low, high = test.proportion_ci(method="wilson")
-    return Estimate(float(wrong.mean()), float(low), float(high))
+    return Estimate(float(rows.mean()), float(low), float(high))
 
 
 def error_difference(wrong: Mask, other: Mask, rng: np.random.Generator) -> Estimate:

@@ -196,6 +196,7 @@ class Labelling:
         self._is_fitted = False
         self._predictions: Predictions | None = None
         self._audit: Audit | None = None
+        self._audited: tuple[Index, Predictions] | None = None
         self._groups: list[Summary] = []
 
     def _take_labels(self, store: LabelStore) -> None:
@@ -378,6 +379,7 @@ class Labelling:
             self._audit = audit_predictions(
                 result, rows, answers.to_numpy(), self._accept, store.n_skipped
             )
+            self._audited = rows, result[rows]
             result = auditing.with_answers(result, rows, answers)
         unfamiliar = result.unfamiliar & ~self.encoded.blank
         self._groups = [
@@ -576,7 +578,7 @@ class Labelling:
                 evaluation=evaluation,
                 obstacle=obstacle,
                 audit=self._audit,
-                groups=self._groups,
+                audited=self._audited,
                 notes=[*self.table.notes, *self.notes],
                 warnings=self.warnings + (evaluation.warnings if evaluation else []),
                 seed=self._random_state,

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nearkin._advice.predictions import UNCERTAIN
 from nearkin._core.wording import with_flags
-from nearkin._report import sections
+from nearkin._report import checks, sections
 from nearkin._report.run import Run
 
 #: Okabe and Ito's colours, then Paul Tol's; both stay apart for colour-blind readers.
@@ -48,7 +48,13 @@ def render(run: Run) -> str:
     columns = sections.shown_columns(run, bars)
     uncertain, shown = sections.least_certain(run), slice(sections.MAX_CASES)
     rows, places = sections.points(run, np.concatenate([uncertain, suspects[shown]]))
-    n_classes = len(run.model.classes_)
+    classes, checked = (
+        [str(label) for label in result.classes],
+        checks.checked_rows(run),
+    )
+    n_classes = len(classes)
+    doubted = sections.cases(run, uncertain, result.confidence[uncertain], columns)
+    suspected = sections.cases(run, suspects[shown], support[shown], columns)
     return (
         _environment()
         .get_template("page.html")
@@ -59,22 +65,25 @@ def render(run: Run) -> str:
             confidence=result.confidence,
             method=type(run.model).__name__,
             version=version("nearkin"),
-            classes=[str(label) for label in run.model.classes_],
+            classes=classes,
             n_given=np.bincount(result.codes[result.given], minlength=n_classes),
             n_predicted=np.bincount(result.codes[~result.given], minlength=n_classes),
             evaluation=evaluation,
             obstacle=run.obstacle,
             uncertain_below=UNCERTAIN,
             points=list(zip(rows, places, strict=True)),
-            captions=sections.captions(result.codes[rows], places)
-            if n_classes <= 20
-            else {},
+            captions=sections.captions(result.codes[rows], places, classes),
+            caption_length=sections.CAPTION_LENGTH,
+            audit=run.audit,
+            totals=run.audit and [run.audit.counts[c] for c in result.classes.tolist()],
+            bands=checked and checks.bands(run, checked),
+            confusions=checked and checks.confusions(checked),
+            most_confusions=checks.MAX_CONFUSIONS,
             regions=bars,
             columns=columns,
-            uncertain=sections.cases(
-                run, uncertain, result.confidence[uncertain], columns
-            ),
-            suspects=sections.cases(run, suspects[shown], support[shown], columns),
+            long_columns=sections.long_columns(columns, [*doubted, *suspected]),
+            uncertain=doubted,
+            suspects=suspected,
             suspect_rows=run.table.row_numbers[suspects].tolist(),
             unfamiliar_rows=run.table.row_numbers[result.unfamiliar].tolist(),
             notes=[with_flags(note) for note in run.notes],

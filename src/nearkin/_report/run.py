@@ -6,6 +6,7 @@ from typing import Any
 from nearkin._advice.audit import Audit
 from nearkin._advice.evaluation import Evaluation
 from nearkin._advice.predictions import Predictions
+from nearkin._core.types import Index
 from nearkin._tables.encoded import Encoded
 from nearkin._tables.encoder import TableEncoder
 from nearkin._tables.table import Table
@@ -24,8 +25,8 @@ class Run:
     evaluation: Evaluation | None
     obstacle: str
     audit: Audit | None
-    #: The groups that no label reaches, as in `Labelling.summary`.
-    groups: list[dict[str, Any]]
+    #: The positions of the audited rows, and what was predicted for them.
+    audited: tuple[Index, Predictions] | None
     notes: list[str]
     warnings: list[str]
     seed: int

@@ -13,18 +13,26 @@ from nearkin._report.importance import column_shares
 from nearkin._report.run import Run
 from nearkin._tables.cells import as_text, unnamed
 
-MAX_REGIONS, BARS_A_REGION = 12, 5
+MAX_REGIONS, MAX_REGIONS_OF_ONE_COLUMN, BARS_A_REGION = 12, 100, 5
 MAX_CASES, NEIGHBORS_A_CASE, CELLS_A_ROW = 8, 3, 5
+#: A cell of more characters than this is wrapped.
+_SHORT_CELL = 24
+#: A class is compared with the others on at most so many rows from each side.
+_COMPARED_ROWS = 1000
+#: A column with less of the distance than this gets no bar.
+_LEAST_SHARE = 0.005
+#: A character of a name on the map is about this wide, and a line this high, as shares
+#: of the map. Names are cut to so many characters there.
+_LETTER_WIDTH, _LINE_HEIGHT, CAPTION_LENGTH = 0.012, 0.05, 24
 
 
 @dataclass(frozen=True)
 class Bar:
-    """A column's share of the distance, and its usual value inside and outside."""
+    """A column's share of the distance, and how it differs inside the class."""
 
     column: str
     share: float
-    inside: str
-    outside: str
+    contrast: str
 
 
 @dataclass(frozen=True)
@@ -56,13 +64,13 @@ def cells_of(run: Run, column: str, rows: Any) -> list[str]:
     )
 
 
-def _usual(run: Run, name: str, rows: Index) -> str:
-    """Return a value that stands for some rows' cells of one column."""
+def _contrast(run: Run, name: str, rows: Index, members: Mask) -> str:
+    """Say how the `members` among `rows` differ from the others in one column."""
     column = next(column for column in run.encoded.columns if column.name == name)
     block = run.encoded.X[np.ix_(rows, run.encoded.sources == name)]
     if name not in run.table.cells.columns:  # It is one place of a vector.
-        return column.usual(pl.Series(block[:, 0]), block)
-    return column.usual(unnamed(run.table.cells[name]).gather(rows), block)
+        return column.contrast(pl.Series(block[:, 0]), block, members)
+    return column.contrast(unnamed(run.table.cells[name]).gather(rows), block, members)
 
 
 def regions(run: Run) -> dict[int, list[Bar]]:
@@ -70,23 +78,27 @@ def regions(run: Run) -> dict[int, list[Bar]]:
     rng = np.random.default_rng(run.seed)
     names, sources = np.unique(run.encoded.sources, return_inverse=True)
     measured = np.flatnonzero(~run.encoded.blank)
-    X, codes = (
-        (run.encoded.X[measured], run.result.codes[measured])
-        if run.encoded.blank.any()
-        else (run.encoded.X, run.result.codes)
-    )
+    sizes = np.bincount(run.result.codes[measured])
+    # With one column there are no shares to measure, and a class takes one line.
+    most = MAX_REGIONS if len(names) > 1 else MAX_REGIONS_OF_ONE_COLUMN
     found = {}
-    for code in np.sort(np.argsort(-np.bincount(codes), kind="stable")[:MAX_REGIONS]):
-        members: Mask = codes == code
-        shares = column_shares(run.model.metric_, X, sources, members, rng)
+    for code in np.sort(np.argsort(-sizes, kind="stable")[:most]):
+        is_member = run.result.codes[measured] == code
+        if is_member.all() or not is_member.any():
+            continue
+        inside, outside = (
+            rng.permutation(measured[side])[:_COMPARED_ROWS]
+            for side in (is_member, ~is_member)
+        )
+        rows = np.concatenate([inside, outside])
+        members, shares = np.arange(len(rows)) < len(inside), np.ones(1)
+        if len(names) > 1:
+            X = run.encoded.X[rows]
+            shares = column_shares(run.model.metric_, X, sources, members, rng)
         found[int(code)] = [
-            Bar(
-                names[i],
-                float(shares[i]),
-                *(_usual(run, names[i], measured[m]) for m in (members, ~members)),
-            )
+            Bar(names[i], float(shares[i]), _contrast(run, names[i], rows, members))
             for i in np.argsort(-shares)[:BARS_A_REGION]
-            if shares[i] >= 0.005
+            if shares[i] >= _LEAST_SHARE
         ]
     return {code: bars for code, bars in found.items() if bars}
 
@@ -135,6 +147,16 @@ def cases(run: Run, rows: Index, confidence: Array, columns: list[str]) -> list[
     return result
 
 
+def long_columns(columns: list[str], shown: list[Case]) -> set[str]:
+    """Return the columns whose cells need several lines."""
+    lines = [line for case in shown for line in (case.line, *case.neighbors)]
+    return {
+        name
+        for place, name in enumerate(columns)
+        if any(len(line.cells[place]) > _SHORT_CELL for line in lines)
+    }
+
+
 def points(run: Run, wanted: Index) -> tuple[Index, Array]:
     """Return the rows on the map and their places, with labelled rows last."""
     rows = choose_points(
@@ -144,11 +166,21 @@ def points(run: Run, wanted: Index) -> tuple[Index, Array]:
     return rows, embed(run.model.metric_, run.encoded.X[rows], run.seed)
 
 
-def captions(codes: Index, places: Array) -> dict[int, Array]:
-    """Return where each class's name goes: at the most central of its points."""
-    found = {}
-    for code in np.unique(codes):
+def captions(codes: Index, places: Array, names: list[str]) -> dict[int, Array]:
+    """Return where each class's name goes: at the most central of its points.
+
+    A name that would cover that of a larger class is left out.
+    """
+    found: dict[int, Array] = {}
+    widths = [_LETTER_WIDTH * min(len(name), CAPTION_LENGTH) for name in names]
+    sizes = np.bincount(codes)
+    for code in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist():
         own = places[codes == code]
-        apart = np.linalg.norm(own[:, None] - own, axis=2)
-        found[int(code)] = own[apart.sum(axis=1).argmin()]
+        x, y = own[np.linalg.norm(own[:, None] - own, axis=2).sum(axis=1).argmin()]
+        x = np.clip(x, widths[code] / 2, 1 - widths[code] / 2)
+        if all(
+            abs(x - a) > (widths[code] + widths[other]) / 2 or abs(y - b) > _LINE_HEIGHT
+            for other, (a, b) in found.items()
+        ):
+            found[code] = np.array([x, y])
     return found

@@ -1,7 +1,7 @@
 """What every kind of column offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearkin._core.errors import InputError
-from nearkin._core.types import Array
+from nearkin._core.types import Array, Mask
 from nearkin._core.wording import count, listed, quoted
 from nearkin._tables.cells import as_text
 from nearkin._tables.parse import Cells
@@ -56,8 +56,11 @@ class Column(ABC):
     def compare(self, cells: Cells) -> None:  # noqa: B027
         """Warn if new cells are unlike those of the fit."""
 
-    def usual(self, cells: pl.Series, block: Array) -> str:
-        """Return a value that stands for some cells, given their encoded `block`."""
+    def contrast(self, cells: pl.Series, block: Array, members: Mask) -> str:
+        """Say how the `members` differ from the other rows, as in "3.1 vs 1.4".
+
+        `block` is the encoded `cells`. An empty text means that there is little to say.
+        """
         return ""
 
 
@@ -83,3 +86,16 @@ def readable(cells: Cells, values: Array, noun: str) -> Array:
 def median_row(block: Array) -> int:
     """Return the position of the row whose first number is the median."""
     return int(np.argsort(block[:, 0])[len(block) // 2])
+
+
+def share_contrast(names: Sequence[str], indicators: Array, members: Mask) -> str:
+    """Name the indicator that the `members` have most in excess of the other rows."""
+    inside, outside = (
+        indicators[members].mean(axis=0),
+        indicators[~members].mean(axis=0),
+    )
+    best = int(np.argmax(inside - outside))
+    shares = f"{inside[best]:.0%}", f"{outside[best]:.0%}"
+    if inside[best] < outside[best] or shares[0] == shares[1]:
+        return ""
+    return f"{names[best]} in {shares[0]} vs {shares[1]}"

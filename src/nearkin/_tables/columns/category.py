@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from nearkin._core.types import Array
+from nearkin._core.types import Array, Mask
 from nearkin._core.wording import count, listed, quoted
 from nearkin._tables.cells import declared_keys, merged_spellings, spellings, tidy
-from nearkin._tables.columns.base import Column
+from nearkin._tables.columns.base import Column, share_contrast
 from nearkin._tables.gaps import is_common
 from nearkin._tables.guesses import kind_of_words
 from nearkin._tables.parse import Cells
@@ -112,8 +112,11 @@ class CategoryColumn(Column):
         known = super().n_known(block)
         return np.where(block[:, -1] == 1, 0, known) if self._marks_blank else known
 
-    def usual(self, cells: pl.Series, block: Array) -> str:
-        """Return the commonest value."""
-        text = declared_keys(cells) if self.exact else tidy(cells)
-        text = text.fill_null("(blank)") if self.blank_is_value else text.drop_nulls()
-        return str(text.mode().min() or "")
+    def contrast(self, cells: pl.Series, block: Array, members: Mask) -> str:
+        """Name the value that is most in excess among the `members`."""
+        text = (declared_keys(cells) if self.exact else tidy(cells)).fill_null(
+            "(blank)"
+        )
+        values = text.value_counts(sort=True).head(MAX_LEVELS).to_series().sort()
+        indicators = text.to_numpy()[:, None] == values.to_numpy()
+        return share_contrast(values.to_list(), indicators, members)

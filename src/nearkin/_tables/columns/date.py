@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from nearkin._core.types import Array
+from nearkin._core.types import Array, Mask
 from nearkin._core.wording import quoted
 from nearkin._tables.cells import as_text
 from nearkin._tables.columns.base import Column, median_row, readable
@@ -81,6 +81,10 @@ class DateColumn(Column):
             days = np.where((days >= 0) & (days < 366), days + self.first_day, days)
         return readable(cells, days, "date")
 
-    def usual(self, cells: pl.Series, block: Array) -> str:
-        """Return the median date, as it was typed."""
-        return as_text(cells[median_row(block) :][:1]).fill_null("").item()
+    def contrast(self, cells: pl.Series, block: Array, members: Mask) -> str:
+        """Give the median dates as they were typed."""
+        typed = as_text(cells).fill_null("(blank)")
+        inside, outside = (
+            typed.filter(side)[median_row(block[side])] for side in (members, ~members)
+        )
+        return "" if inside == outside else f"{inside} vs {outside}"

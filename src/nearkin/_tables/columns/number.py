@@ -8,9 +8,9 @@ from typing import ClassVar, Self
 import numpy as np
 import polars as pl
 
-from nearkin._core.types import Array
+from nearkin._core.types import Array, Mask
 from nearkin._core.wording import count, quoted
-from nearkin._tables.columns.base import Column, median_row, readable
+from nearkin._tables.columns.base import Column, readable, share_contrast
 from nearkin._tables.guesses import kind_of_numbers, mostly_read
 from nearkin._tables.numbers import ambiguous_number
 from nearkin._tables.parse import Cells
@@ -20,6 +20,10 @@ _GAP_CODE = re.compile(r"-?(?:9+(?:\.9+)?|9+[78]|7{2,}|8{2,})")
 #: These are pointed out even if they occur only once.
 _SURE_CODES = (-9999, -999, -99, 9999, 99999)
 _SECONDS_A_DAY = 86_400
+
+
+def _short(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
 def _warn_of_gap_codes(cells: Cells, values: Array) -> None:
@@ -164,7 +168,20 @@ class NumberColumn(Column):
                 f"{most:.4g})."
             )
 
-    def usual(self, cells: pl.Series, block: Array) -> str:
-        """Return the median."""
-        value = block[median_row(block), 0]
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    def contrast(self, cells: pl.Series, block: Array, members: Mask) -> str:
+        """Give the medians or, where those are equal, the means."""
+        values, distinct = block[:, 0], np.unique(block[:, 0])
+        if len(distinct) == 2:
+            names = [_short(value) for value in distinct]
+            return share_contrast(names, values[:, None] == distinct, members)
+        for word, average in (("", np.median), ("mean ", np.mean)):
+            inside, outside = (
+                _short(float(average(values[m]))) for m in (members, ~members)
+            )
+            if inside != outside:
+                return f"{word}{inside} vs {outside}"
+        return (
+            share_contrast(["(blank)"], block[:, 1:], members)
+            if self.marks_gaps
+            else ""
+        )

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from nearkin._core.types import Array
+from nearkin._core.types import Array, Mask
 from nearkin._core.wording import listed, quoted
-from nearkin._tables.cells import spellings, tidy, value_keys
-from nearkin._tables.columns.base import Column
+from nearkin._tables.cells import spellings, value_keys
+from nearkin._tables.columns.base import Column, share_contrast
 from nearkin._tables.columns.category import MAX_LEVELS
 from nearkin._tables.gaps import follow_labels, is_common
 from nearkin._tables.parse import Cells
@@ -109,7 +109,6 @@ class OptionsColumn(Column):
             block[cells.empty] = np.nan
         return block
 
-    def usual(self, cells: pl.Series, block: Array) -> str:
-        """Return the options that most rows have, or else the commonest cell."""
-        most = [self.shown[i] for i in np.flatnonzero(block.mean(axis=0) > 0.5)]
-        return "; ".join(most) or str(tidy(cells).drop_nulls().mode().min() or "")
+    def contrast(self, cells: pl.Series, block: Array, members: Mask) -> str:
+        """Name the option that is most in excess among the `members`."""
+        return share_contrast(self.shown, block, members)

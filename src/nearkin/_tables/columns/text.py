@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
-from nearkin._core.types import Array
+from nearkin._core.types import Array, Mask
+from nearkin._tables.cells import tidy
 from nearkin._tables.columns.base import Column
 from nearkin._tables.guesses import kind_of_words
 from nearkin._tables.parse import Cells
@@ -16,6 +18,8 @@ MAX_WORDS = 20_000
 _COMPONENTS_ALONE = 64
 #: Each component counts as much as another column, so many would crowd those out.
 _COMPONENTS_BESIDE_OTHERS = 4
+#: So many words describe a class.
+_WORDS_SHOWN = 5
 
 
 def _word_counter(**options: Any) -> Any:
@@ -75,3 +79,16 @@ class TextColumn(Column):
         )
         scores = normalize(counts.multiply(self.weights)) @ self.components.T
         return np.where(cells.text.is_null().to_numpy()[:, None], np.nan, scores)
+
+    def contrast(self, cells: pl.Series, block: Array, members: Mask) -> str:
+        """List the words that are most in excess among the `members`."""
+        counts = _word_counter(vocabulary=self.words).transform(
+            tidy(cells).fill_null("")
+        )
+        inside, outside = (
+            np.ravel(counts[m].mean(axis=0)) for m in (members, ~members)
+        )
+        # Weighted as in the encoding, so that "the" and "my" do not lead.
+        excess = (inside - outside) * self.weights
+        best = np.argsort(-excess, kind="stable")[:_WORDS_SHOWN]
+        return ", ".join(self.words[i] for i in best if excess[i] > 0)
