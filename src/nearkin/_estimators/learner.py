@@ -158,7 +158,7 @@ class MetricLearner(BaseEstimator, metaclass=ABCMeta):
                 "before the objective settled, and kept the best point. Raise max_iter "
                 "or tol, or look at history_.",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=4,  # Past fit and its decorator.
             )
 
     def __sklearn_is_fitted__(self) -> bool:

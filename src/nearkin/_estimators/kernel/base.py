@@ -221,7 +221,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
                 f"{type(self).__name__} did not converge within {limit}. Raise "
                 f"{'max_iter or ' if ours else ''}tol, or lower C or kernel_penalty.",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=4,  # Past fit and its decorator.
             )
 
     def _store_solution(
