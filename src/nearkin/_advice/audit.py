@@ -44,7 +44,7 @@ class Audit:
         How many of all the rows, labelled ones included, are of each class.
     accepted : ndarray of shape (n_rows,)
         Which predicted rows are certified: with 95% certainty, at least the share
-        `accept` of them is right. Labelled rows are not among them.
+        `accept` of them is right. Labelled and unfamiliar rows are not among them.
     accept : float
         The share that was asked for.
     threshold : float or None
@@ -73,9 +73,9 @@ class Audit:
         asked = f"{100 * self.accept:g}%"
         if self.threshold is not None:
             return (
-                f"Accepted {count(int(self.accepted.sum()), 'predicted row')}, with "
-                f"confidence from {self.threshold:.1%}: with 95% certainty, at least "
-                f"{asked} of them are right."
+                f"Accepted {count(int(self.accepted.sum()), 'row')}, audited ones "
+                f"included, with confidence from {self.threshold:.1%}: with 95% "
+                f"certainty, at least {asked} of them are right."
             )
         start = f"No rows can be certified as {asked} right"
         if self.n_more is not None:
@@ -111,7 +111,10 @@ def audit_predictions(
     answers, classes = np.asarray(answers, dtype=object), result.classes.tolist()
     right = answers == predicted.labels[sample].astype(object)
     exact = stats.binomtest(int(right.sum()), len(right)).proportion_ci(method="exact")
-    threshold = certified_threshold(predicted.confidence, sample, right, accept)
+    # A large sample could hide the mistakes among a few unfamiliar rows.
+    confidence = np.where(result.unfamiliar | result.given, 0, result.confidence)
+    candidates = confidence[~result.given]
+    threshold = certified_threshold(candidates, sample, right, accept)
 
     counts = {}
     strangers = [label for label in dict.fromkeys(answers) if label not in classes]
@@ -139,13 +142,11 @@ def audit_predictions(
     return Audit(
         accuracy=Estimate(float(right.mean()), float(exact.low), float(exact.high)),
         counts=counts,
-        accepted=~result.given & (result.confidence >= (threshold or np.inf)),
+        accepted=confidence >= (threshold or np.inf),
         accept=accept,
         threshold=threshold,
         n_audited=len(rows),
-        n_more=None
-        if threshold
-        else rows_needed(predicted.confidence, sample, right, accept),
+        n_more=None if threshold else rows_needed(candidates, sample, right, accept),
         warnings=tuple(doubts),
     )
 

@@ -51,7 +51,8 @@ def _tallies(
 ) -> tuple[Array, Index, Index]:
     """Return the thresholds, strict first, and each one's wrong rows and rows."""
     shares = np.arange(1, _N_THRESHOLDS + 1) / _N_THRESHOLDS
-    thresholds = np.quantile(confidence, 1 - shares, method="lower")
+    eligible = confidence[confidence > 0] if confidence.any() else np.ones(1)
+    thresholds = np.quantile(eligible, 1 - shares, method="lower")
     above = confidence[sample] >= thresholds[:, None]
     return thresholds, (above & ~right).sum(axis=1), above.sum(axis=1)
 
@@ -62,7 +63,7 @@ def certified_threshold(
     """Return the lowest confidence that can be accepted, or None if none can.
 
     `sample` holds positions in `confidence`, drawn at random, and `right` tells which
-    of those rows were predicted rightly.
+    of those rows were predicted rightly. A row of confidence zero is never accepted.
     """
     thresholds, n_wrong, n_rows = _tallies(confidence, sample, right)
     place = _last_passed(n_wrong, n_rows, accept)

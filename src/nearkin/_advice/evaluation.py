@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
+from warnings import catch_warnings, filterwarnings
 
 import numpy as np
 from scipy import sparse
@@ -103,9 +104,17 @@ class Evaluation:
         return self.tested[found], self.probabilities[found, self.truth[found]]
 
 
+class _Baseline(LogisticRegression):
+    def fit(self, X: Array, y: LabelArray) -> Self:
+        with catch_warnings():
+            # With a label or two a class, scikit-learn suspects a measurement.
+            filterwarnings("ignore", "The number of unique classes")
+            return super().fit(X, y)
+
+
 def baseline() -> LogisticRegression:
     """Return the classifier that results are compared with, for standardised rows."""
-    return LogisticRegression(max_iter=2000)
+    return _Baseline(max_iter=2000)
 
 
 def _folds_of_rows(codes: Index, copies: Index, n_folds: int, seed: int) -> list[Index]:

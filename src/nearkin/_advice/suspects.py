@@ -17,9 +17,9 @@ from nearkin._fewlabel.classifier import FewLabelClassifier
 from nearkin.model_selection import PartlyLabeledKFold
 
 #: A label is suspect if the other classes are, on average, this many times as likely.
-#: If one label in four were a slip to a random class, it would then more likely be one
+#: If one label in five were a slip to a random class, it would then more likely be one
 #: than not. ``python -m benchmarks.trust suspects`` measures it.
-_ODDS = 3.0
+_ODDS = 4.0
 _N_FOLDS = 5
 
 
@@ -88,7 +88,7 @@ def suspect_labels(
     """Return the labelled rows whose label looks wrong, the worst first.
 
     A fifth of the labels is hidden at a time. A label is suspect if it is then under a
-    third as likely as the average other class. The only label of a class cannot be
+    quarter as likely as the average other class. The only label of a class cannot be
     checked.
 
     Parameters

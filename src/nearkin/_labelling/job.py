@@ -177,9 +177,7 @@ class Labelling:
             self._take_labels(self._store)
             self.notes += self._store.notes
         if self._no_column is not None:
-            self.notes.append(
-                f"Added an empty column {quoted(self.target)} for labels."
-            )
+            self.notes.append(f"Added the column {quoted(self.target)} for labels.")
 
     def _begin(
         self, table: Data, random_state: int, progress: TaskProgress | None

@@ -23,7 +23,7 @@ _COMPARED_ROWS = 1000
 _LEAST_SHARE = 0.005
 #: A character of a name on the map is about this wide, and a line this high, as shares
 #: of the map. Names are cut to so many characters there.
-_LETTER_WIDTH, _LINE_HEIGHT, CAPTION_LENGTH = 0.012, 0.05, 24
+_LETTER_WIDTH, _LINE_HEIGHT, CAPTION_LENGTH = 0.014, 0.06, 24
 
 
 @dataclass(frozen=True)
