@@ -38,12 +38,15 @@ def n_draws(name: str) -> int:
     return 30 if name in UCI else 20
 
 
-def draw(name: str, X: np.ndarray, y: np.ndarray, seed: int) -> Split:
+def draw(
+    name: str, X: np.ndarray, y: np.ndarray, seed: int, share: float | None = None
+) -> Split:
     """Return one random split.
 
     Images: 30% of each class labelled, 50% unlabelled and 20% unseen, from 1,000
     rows for ``usps``. Tables: 5 labels a class (10 for ``heart`` and ``ionosphere``,
     and never over half a class), tested on the unlabelled rows; at most 2,000 rows.
+    With `share`, that part of each class of a table is labelled instead.
     """
     rng = np.random.default_rng(seed)
     classes, sizes = np.unique(y, return_counts=True)
@@ -56,6 +59,7 @@ def draw(name: str, X: np.ndarray, y: np.ndarray, seed: int) -> Split:
         else:
             first = min(10 if name in ("heart", "ionosphere") else 5, size // 2)
             second = size = min(size, max(2 * first, size * 2000 // len(y)))
+            first = first if share is None else max(1, round(share * size))
         labeled.extend(rows[:first])
         hidden.extend(rows[first:second])
         unseen.extend(rows[second:size])

@@ -19,7 +19,8 @@ PULLMH, PULLMS, ISSML and GNSML use nearkin's anchored objectives, and all but G
 spread labels over the graph. The rows marked "printed" use the paper's own objectives
 and steps, and are ranked in the place of the two above them."""
 VERSIONS = {
-    "defaults": "No setting was chosen for a data set; images are not standardised.",
+    "defaults": "No test label was used: the glued metrics choose their settings from "
+    "each draw's training labels. Images are not standardised.",
     "tuned": "Settings were chosen for each data set ON THE TEST LABELS of some "
     "of the draws, so these errors are optimistic.",
 }

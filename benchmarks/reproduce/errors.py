@@ -6,7 +6,14 @@ import numpy as np
 
 from benchmarks import data, protocol
 from benchmarks.reproduce import inputs
-from benchmarks.reproduce.methods import FINER, GRIDS, RANKS, build, step_limits_allowed
+from benchmarks.reproduce.methods import (
+    CHOOSERS,
+    FINER,
+    GRIDS,
+    RANKS,
+    build,
+    step_limits_allowed,
+)
 from benchmarks.reproduce.published import ERRORS
 from benchmarks.reproduce.store import Store
 
@@ -42,6 +49,8 @@ class Bench:
     def tune(self, name, row) -> dict:
         """Return the settings with the lowest **test** error that a search finds."""
         grid, best = {"scaling": inputs.scalings(name), **GRIDS[row]}, {}
+        if row in CHOOSERS:
+            best["settings"] = "fixed"
         if name in data.IMAGES and row != "Euclidean":
             grid = {"max_rank": RANKS, **grid}
             best["max_rank"] = RANKS[1]

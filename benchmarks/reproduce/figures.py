@@ -16,8 +16,6 @@ from nearkin.model_selection import hide_labels
 
 PAIRS = ("PULLMH", "PULLMS", *PRINTED)
 TABLES = ("wine", "ionosphere")
-#: Chosen on the stripes of Figure 2, which the defaults blur.
-KEPT_LOCAL = {"pooling": 0.0, "bandwidth": 0.4, "n_targets": 3, "graph_weight": 0.0}
 
 
 def _grid(n_rows, n_columns, width=3.2, height=2.6):
@@ -54,8 +52,8 @@ def toy(n_draws):
     models = {
         "Euclidean": build("Euclidean"),
         "LMNN": build("LMNN"),
-        "PULLMS, 2 regions": build("PULLMS", regions=2),
-        "the same, kept local": build("PULLMS", regions=2, **KEPT_LOCAL),
+        "PULLMS, fixed settings": build("PULLMS, fixed"),
+        "PULLMS": build("PULLMS"),
     }
     for ax, (name, model) in zip(axes.flat, models.items(), strict=True):
         model.set_params(standardize=False)
@@ -82,7 +80,8 @@ def embeddings(n_draws):
 def _sweep(axes, parameter, values, n_draws):
     for ax, name in zip(axes, TABLES, strict=True):
         plots.plot_error_by_parameter(
-            {row: build(row) for row in PAIRS},
+            # Only the one parameter may change along a curve.
+            {row: build(row, settings="fixed") for row in PAIRS},
             *data.load(name),
             parameter,
             values,
@@ -104,7 +103,9 @@ def objective_by_step(n_draws):
     figure, axes = _grid(1, len(PAIRS), 2.8, 2.4)
     X, _, given = _few_labels("wine")
     for ax, row in zip(axes.flat, PAIRS, strict=True):
-        plots.plot_objective({row: build(row, max_iter=40).fit(X, given)}, ax=ax)
+        plots.plot_objective(
+            {row: build(row, settings="fixed", max_iter=40).fit(X, given)}, ax=ax
+        )
     return figure
 
 

@@ -10,8 +10,7 @@ from benchmarks.reproduce.methods import build
 from benchmarks.reproduce.store import Store
 from benchmarks.reproduce.tables import markdown
 
-#: Recalled from their paper, and not checked against it.
-RECALLED = {"Euclidean": 4.68, "LMNN": 3.60, "MultiMetricLMNN": 3.06}
+METHODS = ("Euclidean", "LMNN", "MultiMetricLMNN")
 
 
 def letter_table(store: Store, n_draws: int) -> str:
@@ -26,9 +25,9 @@ def letter_table(store: Store, n_draws: int) -> str:
         key = ["letter", row, model.get_params(), seed]
         return store.get(key, lambda: 100 * split.error(model))
 
-    found = store.map(error, product(RECALLED, range(n_draws)))
+    found = store.map(error, product(METHODS, range(n_draws)))
     lines = [
-        [row, *(f"{e:.2f}" for e in (errors.mean(), errors.max(), RECALLED[row]))]
-        for row, errors in zip(RECALLED, np.reshape(found, (-1, n_draws)), strict=True)
+        [row, *(f"{e:.2f}" for e in (errors.mean(), errors.max()))]
+        for row, errors in zip(METHODS, np.reshape(found, (-1, n_draws)), strict=True)
     ]
-    return markdown(["method", "mean error, %", "worst split", "recalled"], lines)
+    return markdown(["method", "mean error, %", "worst split"], lines)

@@ -7,10 +7,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 import nearkin
 from benchmarks.reproduce.published import METHODS
-from nearkin.parts import LinearMetric, MetricClassifier, SolverResult, StopReason
+from nearkin.parts import LinearMetric, MetricClassifier
 
 #: The paper's two methods, with its own objectives and steps.
 PRINTED = ("PULLMH, printed", "PULLMS, printed")
+#: The methods that choose their own settings, unless told not to.
+CHOOSERS = ("ISSML", "GNSML", "PULLMH", "PULLMS")
 ROWS = (*METHODS, *PRINTED)
 
 
@@ -24,18 +26,17 @@ class Euclidean(MetricClassifier):
         self.standardize = standardize
 
     def _learn(self, X, y, context):
-        factor = np.eye(X.shape[1])
-        return LinearMetric(factor), SolverResult(
-            factor, np.zeros(1), StopReason.CONVERGED
-        )
+        return LinearMetric(np.eye(X.shape[1]))
 
 
 def build(row: str, **settings):
     """Return the estimator of a row of the tables."""
-    name, _, solver = row.partition(", ")
-    if solver:
+    name, _, variant = row.partition(", ")
+    if variant == "fixed":
+        settings = {"settings": "fixed", **settings}
+    elif variant:
         # The printed objectives need a stopping point, and the paper gives none.
-        settings = {"solver": solver, "max_iter": 10, **settings}
+        settings = {"solver": variant, "max_iter": 10, **settings}
     return (Euclidean if name == "Euclidean" else getattr(nearkin, name))(**settings)
 
 

@@ -57,7 +57,7 @@ def verdict(bench: Bench, row: str, name: str) -> list[str]:
         *(row, name, f"{error:.2f}", f"{limit:.2f}"),
         "yes" if error <= limit else f"no, by {error - limit:.2f}",
         f"{fresh:.2f}",
-        ", ".join(f"{key}={value}" for key, value in settings.items()),
+        ", ".join(f"{k}={value}" for k, value in settings.items() if k != "settings"),
     ]
 
 

@@ -14,6 +14,7 @@ CASES = {
     "nca": "linear",
     "search": "search",
     "graph": "graph",
+    "glued": "glued",
     "scale": "scale",
     "cluster": "cluster",
     "startup": "startup",

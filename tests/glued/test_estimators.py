@@ -13,9 +13,6 @@ from nearkin.model_selection import hide_labels
 from tests import oracles
 
 BOTH = pytest.mark.parametrize("method", [PULLMS, PULLMH])
-FALLS_SHORT = pytest.mark.xfail(
-    strict=True, reason="the fixed settings gain too little"
-)
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +48,7 @@ def test_printed_history_is_the_papers_objective(method):
 
 def test_the_anchored_solver_lands_on_the_closed_form(wine):
     X, _, y = wine
-    model = PULLMS().fit(X, y)
+    model = PULLMS(settings="fixed").fit(X, y)
     rows = learning_rows(y, None)
     problem = parts.anchored_problem(scale(X)[rows], y[rows], parts.GluedSettings())
     assert_allclose(model.metric_.matrices, problem.minimizer(), atol=1e-9)
@@ -59,9 +56,7 @@ def test_the_anchored_solver_lands_on_the_closed_form(wine):
 
 
 @BOTH
-@pytest.mark.parametrize(
-    "regions", [*(pytest.param(r, marks=FALLS_SHORT) for r in ("classes", 1)), 4]
-)
+@pytest.mark.parametrize("regions", ["classes", 1, 4])
 def test_beats_the_euclidean_distance(method, regions, wine):
     X, y, _ = wine
     ours, euclidean = [], []

@@ -19,6 +19,17 @@ class Smooth(parts.MetricClassifier):
         return parts.LocalMetric(problem.frame.partition, problem.minimizer())
 
 
+class Chosen(parts.GluedClassifier):
+    max_unlabeled = None
+
+    def _given_settings(self):
+        return {}
+
+    def _learn(self, X, y, context):
+        problem = parts.anchored_problem(X, y, self._settings())
+        return parts.LocalMetric(problem.frame.partition, problem.minimizer())
+
+
 class LargeMargin(parts.LinearMapMixin, parts.MetricClassifier):
     def _learn(self, X, y, context):
         targets = parts.target_pairs(X, y, 3)
@@ -49,7 +60,12 @@ class SoftNeighbors(parts.LinearMapMixin, parts.MetricClassifier):
 
 @pytest.mark.parametrize(
     ("mine", "shipped"),
-    [(Smooth(), PULLMS()), (LargeMargin(), LMNN()), (SoftNeighbors(), NCA())],
+    [
+        (Smooth(), PULLMS(settings="fixed")),
+        (Chosen(), PULLMS()),
+        (LargeMargin(), LMNN()),
+        (SoftNeighbors(), NCA()),
+    ],
 )
 def test_a_recipe_from_parts_learns_the_same_metric(mine, shipped):
     X, truth = load_wine(return_X_y=True)

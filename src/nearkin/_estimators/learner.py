@@ -101,7 +101,11 @@ class MetricLearner(BaseEstimator, metaclass=ABCMeta):
 
     def _check_parameters(self) -> None:
         """Raise if a parameter is wrong whatever the data."""
-        check_shared(self, "standardize", "max_rank", "callback")
+        check_shared(self, "standardize", "callback")
+        self._check_rank()
+
+    def _check_rank(self) -> None:
+        check_shared(self, "max_rank")
 
     def _fit_space(self, X: Array, y: Any, last: Space | None) -> Space:
         """Return the map to the coordinates; `last` is that of a warm start."""

@@ -8,6 +8,7 @@ from sklearn.utils import check_random_state
 
 from nearkin._core.errors import InputError
 from nearkin._core.validation import check_choice, check_count, check_number
+from nearkin._learning.settings import regions_per_class
 
 #: Takes a parameter's name and its value, and raises if the value is not allowed.
 Check = Callable[[str, Any], None]
@@ -23,10 +24,13 @@ def _check_callable(name: str, value: Any) -> None:
 
 
 def _check_regions(name: str, value: Any) -> None:
-    if isinstance(value, str):
-        check_choice(f"{name}, if not a count,", value, ("classes",))
-    else:
+    if not isinstance(value, str):
         check_count(name, value)
+    elif regions_per_class(value) is None:
+        raise InputError(
+            f"{name} must be a count, 'auto', 'classes', or a number for each class "
+            f"as in '2 per class'; got {value!r}."
+        )
 
 
 def _check_seed(name: str, value: Any) -> None:
@@ -58,6 +62,7 @@ CHECKS: dict[str, Check] = {
     "n_neighbors": check_count,
     "n_rounds": check_count,
     "n_targets": check_count,
+    "overshoot": _EXPONENT,
     "pooling": _SHARE,
     "push_weight": partial(_SHARE, strict=True),
     "random_state": _check_seed,

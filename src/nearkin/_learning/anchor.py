@@ -5,13 +5,16 @@ and the pulled pairs define an anchor that whitens them, and the loss is minimis
 together with a divergence from that anchor. See ``docs/mathematics.md``.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from nearkin._core.linalg import matrix_function, psd_factors, symmetrize
-from nearkin._core.types import Array, Index
+from nearkin._core.types import Array, Index, Mask
 from nearkin._learning.frames import AnchorFrame
 from nearkin._learning.graphs import (
     graph_weights,
@@ -25,11 +28,8 @@ from nearkin._learning.terms import TripletHinge
 from nearkin._learning.tuples import target_pairs
 from nearkin._search.pairs import pair_scatter
 
-#: The loss is scaled to overshoot the eigenvalue limit by this factor, so that the
-#: strongest direction does not set the pace for all the others. This and the next
-#: are empirical, not derived, and the fixed settings depend on them.
-_OVERSHOOT = 1.6
 #: Under the hinge's anchor, a target's mean squared distance is this many margins.
+#: The value is empirical, not derived.
 _TARGET_REACH = 0.5
 #: Rounds before the last only prepare it, and use about this many rows.
 _EARLY_LABELED, _EARLY_UNLABELED = 20_000, 2000
@@ -49,19 +49,22 @@ class AnchoredProblem:
         The gradient of the graph regulariser with respect to ``M``.
     strength : float
         The eigenvalues of ``N`` stay between ``exp(-strength)`` and ``exp(strength)``.
+    slope : float
+        The largest absolute eigenvalue that `loss` was scaled to.
     """
 
     frame: AnchorFrame
     loss: Array
     graph: Array
     strength: float
+    slope: float
 
     @property
     def exact_step(self) -> dict[str, Any]:
         """Arguments with which one step of `intrinsic_descent` lands on the minimum."""
         return {
             "eigenvalue_range": (np.exp(-self.strength), np.exp(self.strength)),
-            "step_size": _OVERSHOOT * self.strength,
+            "step_size": self.slope,
         }
 
     def minimizer(self) -> Array:
@@ -88,22 +91,38 @@ class _Rows(NamedTuple):
     targets: Index
 
 
-def _early_rows(whole: _Rows, n_targets: int) -> _Rows:
-    """Return the first unlabelled rows, and the same share of every class."""
-    X, y, targets = whole
-    share = _EARLY_LABELED / np.count_nonzero(y >= 0)
-    early = np.zeros(len(y), bool)
+class _Neighborhoods(NamedTuple):
+    """What a round learns from the graph, under the last round's mean `matrix`."""
+
+    matrix: Array | None
+    #: Each row's share in each class: its label, or a guess.
+    memberships: Array
+    #: The share of the rows whose classes are guesses.
+    guessed: float
+    #: The regulariser's weights, or None if there is no graph.
+    edges: sparse.csr_array | None
+
+
+def first_rows(y: Index, n_labeled: int, n_unlabeled: int) -> Mask:
+    """Mark the first unlabelled rows, and the same share of every class."""
+    share = n_labeled / np.count_nonzero(y >= 0)
+    first = np.zeros(len(y), bool)
     for code in np.unique(y):
         rows = np.flatnonzero(y == code)
-        count = _EARLY_UNLABELED if code < 0 else int(np.ceil(share * len(rows)))
-        early[rows[:count]] = True
+        count = n_unlabeled if code < 0 else int(np.ceil(share * len(rows)))
+        first[rows[:count]] = True
+    return first
+
+
+def _early_rows(whole: _Rows, n_targets: int) -> _Rows:
+    early = first_rows(whole.y, _EARLY_LABELED, _EARLY_UNLABELED)
     if early.all():
         return whole
-    X, y = X[early], y[early]
-    if share < 1:
+    X, y = whole.X[early], whole.y[early]
+    if not early[whole.y >= 0].all():
         return _Rows(X, y, target_pairs(X, y, n_targets))
     # Every labelled row is kept, so its targets need only their new positions.
-    return _Rows(X, y, (np.cumsum(early) - 1)[targets])
+    return _Rows(X, y, (np.cumsum(early) - 1)[whole.targets])
 
 
 def _mean_eigenvalue(stack: Array) -> float:
@@ -122,6 +141,75 @@ def _balanced(pull: Array, push: Array) -> tuple[Array, Array]:
     return _unit(pull, reference), _unit(push, reference)
 
 
+def _neighborhoods(
+    rows: _Rows, matrix: Array | None, settings: GluedSettings
+) -> _Neighborhoods:
+    X, y, _ = rows
+    if settings.graph_weight == 0:
+        return _Neighborhoods(matrix, one_hot(y), 0.0, None)
+    mapped = X if matrix is None else X @ psd_factors(matrix).T
+    graph = neighbor_graph(mapped, settings.n_graph_neighbors)
+    # The first round's Euclidean graph is too poor a guide to guess classes by.
+    guessed = 0.0 if matrix is None else float(np.mean(y < 0))
+    memberships = spread_labels(graph, y) if guessed else one_hot(y)
+    edges = graph_weights(mapped, graph, settings.sharpness)
+    return _Neighborhoods(matrix, memberships, guessed, edges)
+
+
+def _one_round(
+    rows: _Rows, near: _Neighborhoods, gamma: float, settings: GluedSettings
+) -> AnchoredProblem:
+    X, y, targets = rows
+    n_dims, graph_weight, strength = (
+        X.shape[1],
+        settings.graph_weight,
+        settings.strength,
+    )
+    partition = settings.partition(X, near.memberships, near.matrix)
+    weights = partition.weights(X)
+    pull, push = _balanced(*triplet_scatters(X, y, weights, targets))
+    if near.guessed:
+        soft_pull, soft_push = _balanced(*class_scatters(X, near.memberships, weights))
+        pull += near.guessed * (soft_pull - pull)
+        push += near.guessed * (soft_push - push)
+    graph = np.zeros_like(pull)
+    if near.edges is not None:
+        graph = pair_scatter(X, weights, near.edges)
+    # Duplicates alone give edges of no length, whose scatter is only rounding.
+    graph *= _mean_eigenvalue(graph) > 1e-12 * len(X)
+    scatter = graph_weight * _unit(graph) + (1 - graph_weight) * pull
+    scatter += settings.pooling * (scatter.mean(axis=0) - scatter)
+    scatter += settings.shrinkage_for(n_dims) * (np.eye(n_dims) - scatter)
+    roots = matrix_function(scatter, lambda v: np.maximum(v, 1e-6) ** -0.5)
+    loss = symmetrize(roots @ (pull - gamma * push) @ roots)
+    largest = np.abs(np.linalg.eigvalsh(loss)).max()
+    slope = settings.overshoot * strength
+    loss *= slope / largest if largest > 0 and graph_weight < 1 else 0
+    return AnchoredProblem(AnchorFrame(partition, roots), loss, graph, strength, slope)
+
+
+def prepare_last_round(
+    X: Array, y: Index, settings: GluedSettings
+) -> Callable[[GluedSettings], AnchoredProblem]:
+    """Run the early rounds, and return a function that runs the last one.
+
+    That function may be given other settings, but the graph stays that of these.
+    """
+    gamma = adaptive_gamma(X)
+
+    @cache
+    def rows(n_targets: int) -> _Rows:
+        return _Rows(X, y, target_pairs(X, y, n_targets))
+
+    whole, matrix = rows(settings.n_targets), None
+    sample = _early_rows(whole, settings.n_targets) if settings.n_rounds > 1 else whole
+    for _ in range(settings.n_rounds - 1):
+        near = _neighborhoods(sample, matrix, settings)
+        matrix = _one_round(sample, near, gamma, settings).minimizer().mean(axis=0)
+    near = _neighborhoods(whole, matrix, settings)
+    return lambda last: _one_round(rows(last.n_targets), near, gamma, last)
+
+
 def anchored_problem(X: Array, y: Index, settings: GluedSettings) -> AnchoredProblem:
     """Return the smooth objective of :class:`~nearkin.PULLMS`, with its anchors.
 
@@ -132,48 +220,4 @@ def anchored_problem(X: Array, y: Index, settings: GluedSettings) -> AnchoredPro
     matrices. It rebuilds the graph, spreads the labels over it, and lets the guessed
     labels place the centres and join the loss.
     """
-    d = X.shape[1]
-    graph_weight, strength = settings.graph_weight, settings.strength
-    n_targets, n_rounds = settings.n_targets, settings.n_rounds
-    gamma = adaptive_gamma(X)
-
-    def one_round(rows: _Rows, matrix: Array | None) -> AnchoredProblem:
-        X, y, targets = rows
-        memberships, guessed = one_hot(y), float(np.mean(y < 0))
-        guessing = matrix is not None and guessed > 0 and graph_weight > 0
-        if graph_weight > 0:
-            mapped = X if matrix is None else X @ psd_factors(matrix).T
-            graph = neighbor_graph(mapped, settings.n_graph_neighbors)
-            if guessing:
-                memberships = spread_labels(graph, y)
-            links = graph_weights(mapped, graph, settings.sharpness)
-            del mapped, graph
-        partition = settings.partition(X, memberships, matrix)
-        weights = partition.weights(X)
-        pull, push = _balanced(*triplet_scatters(X, y, weights, targets))
-        if guessing:
-            soft_pull, soft_push = _balanced(*class_scatters(X, memberships, weights))
-            pull += guessed * (soft_pull - pull)
-            push += guessed * (soft_push - push)
-        edges = np.zeros_like(pull)
-        if graph_weight > 0:
-            edges = pair_scatter(X, weights, links)
-        # Duplicates alone give edges of no length, whose scatter is only rounding.
-        edges *= _mean_eigenvalue(edges) > 1e-12 * len(X)
-        scatter = graph_weight * _unit(edges) + (1 - graph_weight) * pull
-        scatter += settings.pooling * (scatter.mean(axis=0) - scatter)
-        scatter += settings.shrinkage_for(d) * (np.eye(d) - scatter)
-        roots = matrix_function(scatter, lambda v: np.maximum(v, 1e-6) ** -0.5)
-        loss = symmetrize(roots @ (pull - gamma * push) @ roots)
-        largest = np.abs(np.linalg.eigvalsh(loss)).max()
-        loss *= (
-            _OVERSHOOT * strength / largest if largest > 0 and graph_weight < 1 else 0
-        )
-        return AnchoredProblem(AnchorFrame(partition, roots), loss, edges, strength)
-
-    whole = _Rows(X, y, target_pairs(X, y, n_targets))
-    sample = _early_rows(whole, n_targets) if n_rounds > 1 else whole
-    matrix = None
-    for _ in range(n_rounds - 1):
-        matrix = one_round(sample, matrix).minimizer().mean(axis=0)
-    return one_round(whole, matrix)
+    return prepare_last_round(X, y, settings)(settings)

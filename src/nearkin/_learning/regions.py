@@ -31,6 +31,34 @@ def _around(
     return CenterPartition(centers, float(bandwidth * unit), matrix)
 
 
+def _clusters(X: Array, count: int, n_starts: int, random_state: Any) -> Index:
+    """Return each row's k-means cluster; there is at most one a distinct row."""
+    from sklearn.cluster import KMeans
+
+    count = min(count, len(np.unique(X, axis=0)))
+    found = KMeans(count, n_init=n_starts, random_state=random_state).fit_predict(X)
+    return np.unique(found, return_inverse=True)[1]
+
+
+def split_classes(
+    X: Array, memberships: Array, count: int, matrix: Array | None, random_state: Any
+) -> Array:
+    """Return memberships of `count` k-means clusters within each class.
+
+    A row goes with its strongest class, and keeps that membership. The other arguments
+    are those of `kmeans_partition`.
+    """
+    mapped = _mapped(X, matrix)
+    owners, strengths = memberships.argmax(axis=1), memberships.max(axis=1)
+    clusters, n_found = np.full(len(X), -1), 0
+    for code in range(memberships.shape[1]):
+        rows = np.flatnonzero((owners == code) & (strengths > 0))
+        found = _clusters(mapped[rows], count, 1, random_state)
+        clusters[rows] = n_found + found
+        n_found += found.max() + 1
+    return one_hot(clusters) * strengths[:, None]
+
+
 def class_partition(
     X: Array, y: Index | Array, bandwidth: float = 1.0, *, matrix: Array | None = None
 ) -> CenterPartition:
@@ -66,12 +94,7 @@ def kmeans_partition(
     """
     clusters = np.zeros(len(X), dtype=np.intp)
     if n_regions > 1:
-        from sklearn.cluster import KMeans
-
-        mapped = _mapped(X, matrix)
-        count = min(n_regions, len(np.unique(mapped, axis=0)))
-        found = KMeans(count, n_init=3, random_state=random_state).fit_predict(mapped)
-        clusters = np.unique(found, return_inverse=True)[1]
+        clusters = _clusters(_mapped(X, matrix), n_regions, 3, random_state)
     return class_partition(X, clusters, bandwidth, matrix=matrix)
 
 

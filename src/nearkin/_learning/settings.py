@@ -1,5 +1,6 @@
 """The settings of a glued metric, and the regions and the graph term they describe."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,16 +10,30 @@ from nearkin._core.types import Array, Index
 from nearkin._geometry.partitions import Partition
 from nearkin._learning.frames import AnchorFrame
 from nearkin._learning.graphs import one_hot
-from nearkin._learning.regions import class_partition, kmeans_partition
+from nearkin._learning.regions import class_partition, kmeans_partition, split_classes
 from nearkin._learning.terms import LinearTerm, graph_regularizer
 
-#: With so many dimensions, the anchors move half way to the Euclidean distance.
+#: At ``shrinkage=None``, so many dimensions take the anchors half way to the identity.
 _HALF_SHRUNK_DIMS = 90
+
+
+def shrinkage_of(n_dims: int, half_shrunk_dims: float) -> float:
+    """Return a shrinkage that grows with the dimensions, as a scatter's noise does."""
+    return n_dims / (n_dims + half_shrunk_dims)
+
+
+def regions_per_class(regions: str | int) -> int | None:
+    """Return 1 for "classes", 2 for "2 per class", and None for anything else."""
+    found = re.fullmatch("classes|([1-9][0-9]*) per class", str(regions))
+    return int(found[1] or 1) if found else None
 
 
 @dataclass(frozen=True, kw_only=True)
 class GluedSettings:
-    """What shapes a glued metric; :class:`~nearkin.PULLMS` describes each setting."""
+    """What shapes a glued metric; :class:`~nearkin.PULLMS` describes each setting.
+
+    The defaults are those of ``settings="fixed"``.
+    """
 
     graph_weight: float = 0.5
     regions: str | int = "classes"
@@ -27,6 +42,7 @@ class GluedSettings:
     n_graph_neighbors: int = 10
     sharpness: float = 5.0
     strength: float = 2.0
+    overshoot: float = 1.6
     pooling: float = 0.5
     shrinkage: float | None = None
     n_rounds: int = 3
@@ -35,18 +51,22 @@ class GluedSettings:
     def shrinkage_for(self, n_dims: int) -> float:
         """Return `shrinkage`, or what None means for so many dimensions."""
         if self.shrinkage is None:
-            return n_dims / (n_dims + _HALF_SHRUNK_DIMS)
+            return shrinkage_of(n_dims, _HALF_SHRUNK_DIMS)
         return self.shrinkage
 
     def partition(
         self, X: Array, memberships: Array, matrix: Array | None = None
     ) -> Partition:
         """Return the regions; the arguments are those of `class_partition`."""
-        if isinstance(self.regions, str):
+        if count := regions_per_class(self.regions):
+            if count > 1:
+                memberships = split_classes(
+                    X, memberships, count, matrix, self.random_state
+                )
             return class_partition(X, memberships, self.bandwidth, matrix=matrix)
         return kmeans_partition(
             X,
-            self.regions,
+            int(self.regions),
             self.bandwidth,
             matrix=matrix,
             random_state=self.random_state,

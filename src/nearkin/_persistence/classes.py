@@ -9,6 +9,7 @@
 
 from nearkin._persistence.migrations import (
     added,
+    glued_settings,
     kernel_layers,
     member_names,
     novelty_from_flags,
@@ -20,6 +21,7 @@ from nearkin._persistence.stored import StoredClass
 # Each of these begins with the parameters that a fitted model still reads.
 _CLASSIFIER = "unlabeled n_features_in_ classes_ metric_ transduction_"
 _VOTING = f"n_neighbors {_CLASSIFIER} history_ n_iter_ stop_reason_ _voters"
+_GLUED = f"{_VOTING} settings_"
 _KERNEL_MACHINE = (
     f"kernel {_CLASSIFIER} support_ dual_coef_ intercept_ kernel_penalty_ objective_ "
     "n_iter_ stop_reason_ _space _n_layers _kernel _sharpness _tie_order "
@@ -30,14 +32,14 @@ _KERNEL_MIGRATIONS = (kernel_layers, renamed(_anchors="_support_vectors"))
 STORED_CLASSES = (
     # Estimators
     StoredClass("CMML", "nearkin:CMML", _VOTING),
-    StoredClass("GNSML", "nearkin:GNSML", _VOTING),
-    StoredClass("ISSML", "nearkin:ISSML", _VOTING),
+    StoredClass("GNSML", "nearkin:GNSML", _GLUED, migrations=(glued_settings,)),
+    StoredClass("ISSML", "nearkin:ISSML", _GLUED, migrations=(glued_settings,)),
     StoredClass("LMNN", "nearkin:LMNN", _VOTING),
     StoredClass("MultiMetricLMNN", "nearkin:MultiMetricLMNN", _VOTING),
     StoredClass("NCA", "nearkin:NCA", _VOTING),
     StoredClass("PLML", "nearkin:PLML", _VOTING),
-    StoredClass("PULLMH", "nearkin:PULLMH", _VOTING),
-    StoredClass("PULLMS", "nearkin:PULLMS", _VOTING),
+    StoredClass("PULLMH", "nearkin:PULLMH", _GLUED, migrations=(glued_settings,)),
+    StoredClass("PULLMS", "nearkin:PULLMS", _GLUED, migrations=(glued_settings,)),
     StoredClass("ONKL", "nearkin:ONKL", _KERNEL_MACHINE, migrations=_KERNEL_MIGRATIONS),
     StoredClass(
         "ONJKL",

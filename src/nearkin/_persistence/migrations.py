@@ -60,3 +60,14 @@ def workbook_times(fields: Fields) -> Fields:
 def novelty_from_flags(fields: Fields) -> Fields:
     """Add `novelty_`, of which older files recorded only whether it was above one."""
     return fields | {"novelty_": 2.0 * fields["unfamiliar_"]}
+
+
+def glued_settings(fields: Fields) -> Fields:
+    """Mark a glued metric's settings as fixed, since none used to be chosen."""
+    names = (
+        *("regions", "bandwidth", "pooling", "shrinkage", "strength", "overshoot"),
+        *("max_rank", "graph_weight", "n_graph_neighbors", "n_targets"),
+    )
+    fields = fields | {"overshoot": 1.6}
+    used = {name: fields[name] for name in names if name in fields}
+    return fields | {"settings": "fixed", "settings_": used}

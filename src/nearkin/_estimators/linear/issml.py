@@ -15,7 +15,8 @@ class ISSML(parts.LinearMapMixin, parts.GluedClassifier):
 
     This is :class:`PULLMS` with one region, which is how Peng et al. 2020 describe
     the method of Ying et al. 2018. The parameters not listed here are those of
-    :class:`PULLMS`, and the attributes are those of :class:`LMNN`.
+    :class:`PULLMS`, as is `settings_`, and the other attributes are those of
+    :class:`LMNN`.
 
     Parameters
     ----------
@@ -37,27 +38,30 @@ class ISSML(parts.LinearMapMixin, parts.GluedClassifier):
     def __init__(
         self,
         *,
+        settings: str = "chosen",
         n_components: int | None = None,
-        graph_weight: float = 0.5,
-        n_targets: int = 10,
-        n_graph_neighbors: int = 10,
-        sharpness: float = 5.0,
+        graph_weight: float | str = "auto",
+        n_targets: int | str = "auto",
+        n_graph_neighbors: int | str = "auto",
+        sharpness: float = parts.GluedSettings.sharpness,
         solver: str = "anchored",
-        strength: float = 2.0,
-        shrinkage: float | None = None,
-        n_rounds: int = 3,
+        strength: float | str = "auto",
+        overshoot: float | str = "auto",
+        shrinkage: float | str | None = "auto",
+        n_rounds: int = parts.GluedSettings.n_rounds,
         step_size: float = 0.1,
         max_iter: int = 200,
         tol: float = 1e-4,
         n_neighbors: int = 1,
         standardize: bool = True,
-        max_rank: int | None = 100,
+        max_rank: int | str | None = "auto",
         max_unlabeled: int | None = 20_000,
         unlabeled: Any = -1,
         warm_start: bool = False,
         callback: Callback | None = None,
         verbose: bool = False,
     ) -> None:
+        self.settings = settings
         self.n_components = n_components
         self.graph_weight = graph_weight
         self.n_targets = n_targets
@@ -65,6 +69,7 @@ class ISSML(parts.LinearMapMixin, parts.GluedClassifier):
         self.sharpness = sharpness
         self.solver = solver
         self.strength = strength
+        self.overshoot = overshoot
         self.shrinkage = shrinkage
         self.n_rounds = n_rounds
         self.step_size = step_size
@@ -82,14 +87,21 @@ class ISSML(parts.LinearMapMixin, parts.GluedClassifier):
     def _given_settings(self) -> dict[str, Any]:
         return {
             "regions": 1,
+            # With one region, these two have no effect.
+            "bandwidth": 1.0,
+            "pooling": 0.0,
             "graph_weight": self.graph_weight,
             "n_targets": self.n_targets,
             "n_graph_neighbors": self.n_graph_neighbors,
             "sharpness": self.sharpness,
             "strength": self.strength,
+            "overshoot": self.overshoot,
             "shrinkage": self.shrinkage,
             "n_rounds": self.n_rounds,
         }
+
+    def _min_rank(self) -> int:
+        return max(super()._min_rank(), self.n_components or 0)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -32,33 +32,37 @@ class GNSML(parts.GluedClassifier):
     def __init__(
         self,
         *,
-        regions: str | int = "classes",
-        bandwidth: float = 0.85,
-        n_targets: int = 10,
+        settings: str = "chosen",
+        regions: str | int = "auto",
+        bandwidth: float | str = "auto",
+        n_targets: int | str = "auto",
         n_impostors: int | None = None,
         solver: str = "anchored",
-        strength: float = 2.0,
-        pooling: float = 0.5,
-        shrinkage: float | None = None,
-        n_rounds: int = 3,
+        strength: float | str = "auto",
+        overshoot: float | str = "auto",
+        pooling: float | str = "auto",
+        shrinkage: float | str | None = "auto",
+        n_rounds: int = parts.GluedSettings.n_rounds,
         step_size: float = 0.1,
         max_iter: int = 200,
         tol: float = 1e-4,
         n_neighbors: int = 1,
         standardize: bool = True,
-        max_rank: int | None = 100,
+        max_rank: int | str | None = "auto",
         unlabeled: Any = -1,
         warm_start: bool = False,
         callback: Callback | None = None,
         verbose: bool = False,
         random_state: Any = 0,
     ) -> None:
+        self.settings = settings
         self.regions = regions
         self.bandwidth = bandwidth
         self.n_targets = n_targets
         self.n_impostors = n_impostors
         self.solver = solver
         self.strength = strength
+        self.overshoot = overshoot
         self.pooling = pooling
         self.shrinkage = shrinkage
         self.n_rounds = n_rounds
@@ -77,10 +81,12 @@ class GNSML(parts.GluedClassifier):
     def _given_settings(self) -> dict[str, Any]:
         return {
             "graph_weight": 0.0,
+            "n_graph_neighbors": 1,  # There is no graph.
             "regions": self.regions,
             "bandwidth": self.bandwidth,
             "n_targets": self.n_targets,
             "strength": self.strength,
+            "overshoot": self.overshoot,
             "pooling": self.pooling,
             "shrinkage": self.shrinkage,
             "n_rounds": self.n_rounds,

@@ -46,24 +46,26 @@ class PULLMH(parts.GluedClassifier):
     def __init__(
         self,
         *,
-        graph_weight: float = 0.5,
-        regions: str | int = "classes",
-        bandwidth: float = 0.85,
-        n_targets: int = 10,
+        settings: str = "chosen",
+        graph_weight: float | str = "auto",
+        regions: str | int = "auto",
+        bandwidth: float | str = "auto",
+        n_targets: int | str = "auto",
         n_impostors: int | None = None,
-        n_graph_neighbors: int = 10,
-        sharpness: float = 5.0,
+        n_graph_neighbors: int | str = "auto",
+        sharpness: float = parts.GluedSettings.sharpness,
         solver: str = "anchored",
-        strength: float = 2.0,
-        pooling: float = 0.5,
-        shrinkage: float | None = None,
-        n_rounds: int = 3,
+        strength: float | str = "auto",
+        overshoot: float | str = "auto",
+        pooling: float | str = "auto",
+        shrinkage: float | str | None = "auto",
+        n_rounds: int = parts.GluedSettings.n_rounds,
         step_size: float = 0.1,
         max_iter: int = 200,
         tol: float = 1e-4,
         n_neighbors: int = 1,
         standardize: bool = True,
-        max_rank: int | None = 100,
+        max_rank: int | str | None = "auto",
         max_unlabeled: int | None = 20_000,
         unlabeled: Any = -1,
         warm_start: bool = False,
@@ -71,6 +73,7 @@ class PULLMH(parts.GluedClassifier):
         verbose: bool = False,
         random_state: Any = 0,
     ) -> None:
+        self.settings = settings
         self.graph_weight = graph_weight
         self.regions = regions
         self.bandwidth = bandwidth
@@ -80,6 +83,7 @@ class PULLMH(parts.GluedClassifier):
         self.sharpness = sharpness
         self.solver = solver
         self.strength = strength
+        self.overshoot = overshoot
         self.pooling = pooling
         self.shrinkage = shrinkage
         self.n_rounds = n_rounds
@@ -105,6 +109,7 @@ class PULLMH(parts.GluedClassifier):
             "n_graph_neighbors": self.n_graph_neighbors,
             "sharpness": self.sharpness,
             "strength": self.strength,
+            "overshoot": self.overshoot,
             "pooling": self.pooling,
             "shrinkage": self.shrinkage,
             "n_rounds": self.n_rounds,

@@ -17,20 +17,29 @@ class PULLMS(parts.GluedClassifier):
     classmates and neighbouring rows together and push other classes away (Peng et
     al. 2020, equation 10).
 
+    A parameter left at "auto" is chosen by cross-validation on the labels given to
+    `fit`. Any other value is kept.
+
     Parameters
     ----------
-    graph_weight : float, default=0.5
+    settings : {"chosen", "fixed"}, default="chosen"
+        "fixed" chooses nothing, and is several times faster. "auto" then means the
+        fixed value given with each parameter below, as in nearkin 0.1.0. So it does
+        with any `solver` but "anchored".
+    graph_weight : float or "auto", default="auto"
         Weight of the neighbour graph against the labels (the paper's lambda). At 0,
-        unlabelled rows play no part.
-    regions : "classes" or int, default="classes"
-        A region around each class's mean, or this many around k-means centres.
-    bandwidth : float, default=0.85
+        unlabelled rows play no part. Fixed: 0.5.
+    regions : str or int, default="auto"
+        "classes" puts a region around each class's mean, and "2 per class" or any
+        such number around k-means centres within each class. A count puts so many
+        around k-means centres of all rows. Fixed: "classes".
+    bandwidth : float or "auto", default="auto"
         Reach of a region (sigma_0), as a multiple of the root-mean-square distance
-        from a row to its nearest centre.
-    n_targets : int, default=10
-        Nearest classmates that each labelled row is drawn toward.
-    n_graph_neighbors : int, default=10
-        Neighbours of each row in the graph.
+        from a row to its nearest centre. Fixed: 0.85.
+    n_targets : int or "auto", default="auto"
+        Nearest classmates that each labelled row is drawn toward. Fixed: 10.
+    n_graph_neighbors : int or "auto", default="auto"
+        Neighbours of each row in the graph. Fixed: 10.
     sharpness : float, default=5.0
         How fast an edge's weight falls with its length (nu).
     solver : {"anchored", "printed", "intrinsic"}, default="anchored"
@@ -39,14 +48,18 @@ class PULLMS(parts.GluedClassifier):
         gives it one. "printed" keeps the paper's objective and takes its steps (16)
         from the identity, and "intrinsic" does so with the affine-invariant
         gradient; the result of these two depends on `step_size` and `max_iter`.
-    strength : float, default=2.0
+    strength : float or "auto", default="auto"
         The labels may scale the anchor by up to ``exp(strength)`` in any direction.
-        This and the next three apply to "anchored" only.
-    pooling : float, default=0.5
+        Fixed: 2. This and the next four apply to "anchored" only.
+    overshoot : float or "auto", default="auto"
+        Directions in which the labels say at least ``1 / overshoot`` as much as in
+        the clearest one get that full scaling. Fixed: 1.6.
+    pooling : float or "auto", default="auto"
         How far each region's anchor moves toward the mean of all, from 0 to 1.
-    shrinkage : float, default=None
+        Fixed: 0.5.
+    shrinkage : float, None or "auto", default="auto"
         How far the anchors move toward the Euclidean distance, from 0 to 1. None is
-        ``d / (d + 90)`` for ``d`` dimensions.
+        ``d / (d + 90)`` for ``d`` dimensions. Fixed: None.
     n_rounds : int, default=3
         Rounds after the first rebuild the graph and the regions under the learned
         metric, and let labels spread over the graph join the loss.
@@ -62,15 +75,16 @@ class PULLMS(parts.GluedClassifier):
     standardize : bool, default=True
         Whether to give each column unit variance. Turn it off for pixels and
         embeddings, whose columns share a unit.
-    max_rank : int or None, default=100
+    max_rank : int, None or "auto", default="auto"
         With more columns, the metric is learned on this many principal axes and
-        ignores the others. None keeps all that the rows span.
+        ignores the others. None keeps all that the rows span. Fixed: 100.
     max_unlabeled : int or None, default=20000
         Most unlabelled rows to learn from; all are labelled afterwards.
     unlabeled : object, default=-1
         The value of `y` that marks an unlabelled row, besides None and NaN.
     warm_start : bool, default=False
-        Whether to keep the last fit's column scaling and start from its matrices.
+        Whether to keep the last fit's column scaling and chosen settings, and start
+        from its matrices.
     callback : callable, default=None
         Gets a :class:`~nearkin.parts.Progress` after each solver step, and stops the
         fit by returning True.
@@ -83,6 +97,9 @@ class PULLMS(parts.GluedClassifier):
     ----------
     metric_ : LocalMetric
         The learned distance.
+    settings_ : dict
+        The value used for each parameter that may be "auto". Passing them as arguments
+        gives the same metric without the choosing.
     classes_ : ndarray of shape (n_classes,)
         The classes.
     transduction_ : ndarray of shape (n_rows,)
@@ -112,23 +129,25 @@ class PULLMS(parts.GluedClassifier):
     def __init__(
         self,
         *,
-        graph_weight: float = 0.5,
-        regions: str | int = "classes",
-        bandwidth: float = 0.85,
-        n_targets: int = 10,
-        n_graph_neighbors: int = 10,
-        sharpness: float = 5.0,
+        settings: str = "chosen",
+        graph_weight: float | str = "auto",
+        regions: str | int = "auto",
+        bandwidth: float | str = "auto",
+        n_targets: int | str = "auto",
+        n_graph_neighbors: int | str = "auto",
+        sharpness: float = parts.GluedSettings.sharpness,
         solver: str = "anchored",
-        strength: float = 2.0,
-        pooling: float = 0.5,
-        shrinkage: float | None = None,
-        n_rounds: int = 3,
+        strength: float | str = "auto",
+        overshoot: float | str = "auto",
+        pooling: float | str = "auto",
+        shrinkage: float | str | None = "auto",
+        n_rounds: int = parts.GluedSettings.n_rounds,
         step_size: float = 0.1,
         max_iter: int = 200,
         tol: float = 1e-4,
         n_neighbors: int = 1,
         standardize: bool = True,
-        max_rank: int | None = 100,
+        max_rank: int | str | None = "auto",
         max_unlabeled: int | None = 20_000,
         unlabeled: Any = -1,
         warm_start: bool = False,
@@ -136,6 +155,7 @@ class PULLMS(parts.GluedClassifier):
         verbose: bool = False,
         random_state: Any = 0,
     ) -> None:
+        self.settings = settings
         self.graph_weight = graph_weight
         self.regions = regions
         self.bandwidth = bandwidth
@@ -144,6 +164,7 @@ class PULLMS(parts.GluedClassifier):
         self.sharpness = sharpness
         self.solver = solver
         self.strength = strength
+        self.overshoot = overshoot
         self.pooling = pooling
         self.shrinkage = shrinkage
         self.n_rounds = n_rounds
@@ -169,6 +190,7 @@ class PULLMS(parts.GluedClassifier):
             "n_graph_neighbors": self.n_graph_neighbors,
             "sharpness": self.sharpness,
             "strength": self.strength,
+            "overshoot": self.overshoot,
             "pooling": self.pooling,
             "shrinkage": self.shrinkage,
             "n_rounds": self.n_rounds,

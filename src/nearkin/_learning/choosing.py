@@ -1,0 +1,266 @@
+"""Choose a glued metric's settings by cross-validation on the labels.
+
+``docs/glued.md`` describes the rule, and how its constants were found.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from nearkin._core.folds import deal_folds, n_testable
+from nearkin._core.threads import map_blocks
+from nearkin._core.types import Array, Index, Mask
+from nearkin._geometry.quadratic import LocalMetric
+from nearkin._learning.anchor import first_rows, prepare_last_round
+from nearkin._learning.settings import GluedSettings, regions_per_class, shrinkage_of
+
+
+class Candidate(NamedTuple):
+    """Settings to try. Most fields are those of `GluedSettings`."""
+
+    regions: str | int
+    bandwidth: float
+    pooling: float
+    #: The number of dimensions at which `shrinkage` would be a half.
+    half_shrunk_dims: float
+    strength: float
+    graph_weight: float
+    n_targets: int
+    overshoot: float = GluedSettings.overshoot
+
+
+# The candidates and the constants below were tuned on the paper's nine data sets, on
+# `DEVELOPED_ON` in benchmarks/glued.py, and on two synthetic problems.
+
+#: The usual defaults, which the others must beat. Two classes differ along one
+#: direction, which can take a strong stretch. More classes do better if all of theirs
+#: get the same milder one.
+_TWO_CLASSES = Candidate("classes", 0.3, 0.3, 90, 2.0, 0.3, 10)
+_MORE_CLASSES = Candidate("classes", 0.3, 0.25, 120, 1.3, 0.1, 10, overshoot=3.0)
+#: Tried on all coordinates.
+_WHOLE = (
+    _TWO_CLASSES,
+    _MORE_CLASSES,
+    # Nearly one matrix, stretched far.
+    Candidate("classes", 0.4, 0.8, 90, 3.0, 0.05, 10),
+    # Thorough whitening, for strongly correlated columns.
+    Candidate("classes", 0.2, 0.25, 400, 2.0, 0.02, 3),
+    Candidate("classes", 0.2, 0.25, 400, 1.0, 0.3, 3),
+    # Classes of several clusters.
+    Candidate("3 per class", 0.2, 0.5, 90, 2.0, 0.3, 3),
+    Candidate("3 per class", 0.2, 0.0, 15, 1.0, 0.1, 3),
+    # Directions that matter by place rather than by class.
+    Candidate(8, 0.5, 0.0, 400, 0.5, 0.02, 1),
+    Candidate(8, 0.4, 0.0, 400, 1.5, 0.02, 10),
+    # Nearly the Euclidean distance.
+    Candidate("classes", 0.85, 0.5, 1, 0.3, 0.2, 10),
+)
+#: The default for wide rows with many labels, such as pictures. With few labels in each
+#: class, the folds cannot show its gain.
+_WIDE = Candidate("2 per class", 0.3, 0.6, 400, 2.0, 0.02, 3)
+_WIDE_DIMS = 100
+#: Tried on the leading principal axes, since whitening inflates the noise in the rest.
+_LEADING = (
+    Candidate("classes", 0.2, 0.1, 90, 2.0, 0.05, 3),
+    _WIDE,
+    Candidate("3 per class", 0.2, 0.25, 15, 1.0, 0.3, 3),
+)
+#: The share of the variance that the leading axes keep.
+_LEADING_VARIANCE = 0.9
+#: Neighbours of each row in the graph, on all coordinates and on the leading axes.
+_WHOLE_NEIGHBORS, _LEADING_NEIGHBORS = 10, 5
+
+#: A held-out row's error is ``1 / (1 + (far / near) ** power)``, of squared distances.
+_SOFTNESS_POWER = 10
+#: To replace the default, a candidate must save the errors of this many rows.
+_REQUIRED_GAIN = 2.0
+#: With fewer labels to hold out, a choice would be noise, and the default stays.
+_MIN_HELD_OUT = 16
+#: Fewer labels than this are few. They get five folds, so that each trial loses little
+#: of them, and more get three.
+_FEW_LABELS = 60
+
+# These only bound the time that choosing takes.
+
+#: The trials use about this many rows.
+_TRIAL_LABELED, _TRIAL_UNLABELED = 1500, 700
+#: No further fold is tried once this many rows have been held out.
+_ENOUGH_HELD_OUT = 300
+#: Classes are split into regions only while that gives at most this many.
+_MAX_REGIONS = 100
+
+
+class Choice(NamedTuple):
+    """Settings, and how many principal axes they are for; None is all coordinates."""
+
+    settings: GluedSettings
+    rank: int | None
+
+
+def choose_settings(
+    X: Array, y: Index, given: Mapping[str, Any], min_rank: int | None
+) -> Choice:
+    """Return the candidate under which held-out labels are best predicted.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n_rows, n_dims)
+        Centred and shuffled rows.
+    y : ndarray of shape (n_rows,)
+        Class codes from 0, and -1 for unlabelled rows.
+    given : mapping
+        Fields of `GluedSettings` that replace those of every candidate.
+    min_rank : int or None
+        The fewest principal axes to keep. None keeps all coordinates.
+    """
+    groups = _groups(X, y, given, min_rank)
+    best = groups[0].choice(groups[0].candidates[0])
+    choices = {group.choice(each) for group in groups for each in group.candidates}
+    if len(choices) == 1 or n_testable(y) < _MIN_HELD_OUT:
+        return best
+    sample = first_rows(y, _TRIAL_LABELED, _TRIAL_UNLABELED)
+    X, y = X[sample], y[sample]
+    bar = np.inf
+    for group in groups:
+        rows, rivals = X if group.axes is None else X @ group.axes, group.candidates
+        trials = [_Trial(rows, y, held_out, rivals[0]) for held_out in _folds(y)]
+        if group is groups[0]:
+            default, *rivals = rivals
+            bar = sum(trial.error(default) for trial in trials) - _REQUIRED_GAIN
+            if bar <= 0:
+                break
+        for rival, error in zip(
+            rivals, _total_errors(trials, rivals, bar), strict=True
+        ):
+            if error < bar:
+                # The next must do better by more than rounding.
+                best, bar = group.choice(rival), error - 1e-3
+    return best
+
+
+class _Group(NamedTuple):
+    """Candidates that share their graph, and their axes; None is all coordinates."""
+
+    candidates: list[GluedSettings]
+    axes: Array | None
+
+    def choice(self, settings: GluedSettings) -> Choice:
+        return Choice(settings, None if self.axes is None else self.axes.shape[1])
+
+
+def _groups(
+    X: Array, y: Index, given: Mapping[str, Any], min_rank: int | None
+) -> tuple[_Group, _Group]:
+    """Return all candidates. The first of the first group is the default."""
+    n_dims, n_classes = X.shape[1], int(y.max()) + 1
+    axes = _leading_axes(X, min_rank or n_dims)
+    rank = n_dims if axes is None else axes.shape[1]
+    wide = rank < n_dims and n_dims >= _WIDE_DIMS and np.sum(y >= 0) >= _FEW_LABELS
+    on_all = (_TWO_CLASSES if n_classes == 2 else _MORE_CLASSES, *_WHOLE)
+    on_axes = (_WIDE, *_LEADING) if wide else _LEADING
+    whole = _Group(_completed(on_all, _WHOLE_NEIGHBORS, n_dims, n_classes, given), None)
+    leading = _Group(
+        _completed(on_axes, _LEADING_NEIGHBORS, rank, n_classes, given), axes
+    )
+    return (leading, whole) if wide else (whole, leading)
+
+
+def _completed(
+    candidates: tuple[Candidate, ...],
+    n_graph_neighbors: int,
+    n_dims: int,
+    n_classes: int,
+    given: Mapping[str, Any],
+) -> list[GluedSettings]:
+    """Return the distinct settings that the candidates and the `given` ones make."""
+    completed = []
+    for candidate in candidates:
+        fields = candidate._asdict()
+        shrinkage = round(shrinkage_of(n_dims, fields.pop("half_shrunk_dims")), 3)
+        settings = GluedSettings(
+            **fields, shrinkage=shrinkage, n_graph_neighbors=n_graph_neighbors
+        )
+        if n_classes * (regions_per_class(settings.regions) or 0) > _MAX_REGIONS:
+            settings = replace(settings, regions="classes")
+        completed.append(replace(settings, **given))
+    return list(dict.fromkeys(completed))
+
+
+def _leading_axes(X: Array, min_rank: int) -> Array | None:
+    """Return the axes with most of the variance, or None if that takes them all."""
+    if min_rank >= X.shape[1]:
+        return None
+    variances, axes = np.linalg.eigh(X.T @ X)
+    kept = variances[::-1].cumsum()
+    rank = max(min_rank, int(np.searchsorted(kept, _LEADING_VARIANCE * kept[-1])) + 1)
+    return axes[:, -rank:] if rank < len(axes) else None
+
+
+def _folds(y: Index) -> Iterator[Index]:
+    """Yield the rows of each fold, until enough have been held out."""
+    labeled = np.flatnonzero(y >= 0)
+    # Classes go in order of their first rows, so that their names play no part.
+    firsts = np.unique(y[labeled], return_index=True)[1]
+    order = labeled[firsts[y[labeled]].argsort(kind="stable")]
+    folds = deal_folds(y, order, 5 if len(labeled) < _FEW_LABELS else 3)
+    n_held_out = 0
+    for fold in range(folds.max() + 1):
+        if n_held_out < _ENOUGH_HELD_OUT:
+            rows = np.flatnonzero(folds == fold)
+            n_held_out += len(rows)
+            yield rows
+
+
+class _Trial:
+    """One fold: fits candidates without the `held_out` rows, and scores them on those.
+
+    The rows are left out altogether. Were they only unlabelled, the graph would guess
+    their classes and the metric would fit the guesses. To save time, all candidates
+    share the early rounds of the settings `lead`.
+    """
+
+    def __init__(
+        self, X: Array, y: Index, held_out: Index, lead: GluedSettings
+    ) -> None:
+        self.queries, truth = X[held_out], y[held_out]
+        X, y = np.delete(X, held_out, axis=0), np.delete(y, held_out)
+        self.voters, self.classmates = X[y >= 0], truth[:, None] == y[y >= 0]
+        self.last_round = prepare_last_round(X, y, replace(lead, random_state=0))
+
+    def error(self, settings: GluedSettings) -> float:
+        # The user's seed may be a generator, which threads must not share.
+        problem = self.last_round(replace(settings, random_state=0))
+        metric = LocalMetric(problem.frame.partition, problem.minimizer())
+        squared = metric.squared_pairwise(self.queries, self.voters)
+        return float(soft_errors(squared, self.classmates).sum())
+
+
+def _total_errors(
+    trials: list[_Trial], candidates: list[GluedSettings], bar: float
+) -> list[float]:
+    """Return each candidate's error over the folds, or as far as it passes `bar`."""
+
+    def total(settings: GluedSettings) -> float:
+        error = 0.0
+        for trial in trials:
+            if error < bar:
+                error += trial.error(settings)
+        return error
+
+    return map_blocks(total, candidates)
+
+
+def soft_errors(squared: Array, classmates: Mask) -> Array:
+    """Return, for each query, a smooth version of its nearest neighbour's error.
+
+    It is near 0 if the nearest classmate is much nearer than any other row, a half if
+    they are level, and near 1 if the classmate is much farther.
+    """
+    # Duplicate rows are at a distance of rounding error, which should count as zero.
+    squared = np.maximum(squared, 1e-12 * squared.max() or 1.0)
+    near = np.where(classmates, squared, np.inf).min(axis=1)
+    far = np.where(classmates, np.inf, squared).min(axis=1)
+    return expit(_SOFTNESS_POWER * np.log(near / far))
