@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs data accuracy reproduce speed
+.PHONY: demo test lint docs data accuracy reproduce speed trust
 
 demo: .venv/.plain
 	$(BIN)/nearkin demo
@@ -19,7 +19,7 @@ lint: .venv/.dev
 docs: .venv/.dev
 	$(BIN)/sphinx-build -q -W docs build/docs
 
-data accuracy reproduce speed: .venv/.bench
+data accuracy reproduce speed trust: .venv/.bench
 	$(BIN)/python -m benchmarks.$@ $(ARGS)
 
 $(BIN)/python:

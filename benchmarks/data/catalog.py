@@ -48,6 +48,12 @@ SOURCES = {
     "skfeature": _github(
         "jundongl/scikit-feature", "48cffad4e88ff4b9d2f1c7baffb314d1b3303792"
     ),
+    "telco": _github(
+        "IBM/telco-customer-churn-on-icp4d", "d5371f5d83a446ad5673cbcca3b814b926491f8a"
+    ),
+    "titanic": _github(
+        "datasciencedojo/datasets", "f0ccab6a7ceafdff780052166fb6fab3311398eb"
+    ),
     "wine-quality": _github(
         "zygmuntz/wine-quality", "5896f43e4ef7f64ac83a8e85a93fcc03293c0347"
     ),
@@ -144,4 +150,7 @@ FILES = {
     "raw/penguins_raw.csv": Origin(("penguins/inst/extdata/penguins_raw.csv",)),
     "raw/sonar.csv": Origin(("brownlee/sonar.csv",)),
     "raw/winequality-red.csv": Origin((_RED_WINE,)),
+    "raw/Telco-Customer-Churn.csv": Origin(("telco/data/Telco-Customer-Churn.csv",)),
+    "raw/titanic.csv": Origin(("titanic/titanic.csv",)),
+    "text/banking77.csv": Origin(("polyai/banking_data/test.csv",)),
 }

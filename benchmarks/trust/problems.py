@@ -12,7 +12,7 @@ from nearkin import Labelling, suggest
 TABLES = {
     "titanic": ("raw/titanic.csv", "Survived"),
     "telco": ("raw/Telco-Customer-Churn.csv", "Churn"),
-    "messages": ("text/banking77.csv", "class"),
+    "messages": ("text/banking77.csv", "2"),
 }
 
 
