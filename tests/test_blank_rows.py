@@ -10,7 +10,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
 import nearkin
-from nearkin._core.blank import blank_rows, mark_blank
+from nearkin._core.record import blank_rows, mark_blank
 from nearkin._estimators.registry import ESTIMATORS
 from nearkin.model_selection import hide_labels
 from nearkin.tables import TableEncoder

@@ -25,6 +25,7 @@ from nearkin._advice.suspects import contradicted, held_out_probabilities
 from nearkin._core.errors import InputError
 from nearkin._core.folds import n_testable
 from nearkin._core.labels import encode_labels
+from nearkin._core.record import is_scaled
 from nearkin._core.sampling import learning_rows
 from nearkin._core.types import Array, Index, LabelArray
 from nearkin._core.validation import check_count
@@ -243,7 +244,8 @@ def cross_validate(
         )
         for model in models
     ]
-    runs.append((BASELINE, baseline(), scale(X), np.flatnonzero(codes >= 0)))
+    scaled = X if is_scaled(X) else scale(X)
+    runs.append((BASELINE, baseline(), scaled, np.flatnonzero(codes >= 0)))
     done = itertools.count(1)
     results = [
         held_out_probabilities(

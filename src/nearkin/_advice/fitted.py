@@ -4,8 +4,8 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin._core.blank import blank_rows, mark_blank
 from nearkin._core.pipelines import earlier_steps, last_step, prepared
+from nearkin._core.record import with_record
 from nearkin._core.types import Array, Data
 from nearkin._core.validation import validate_rows
 from nearkin._geometry.metric import Metric
@@ -27,7 +27,7 @@ def classifier_of(model: Any) -> Any:
 def checked(model: Any, X: Data) -> Array:
     """Return the rows as the classifier's metric takes them."""
     final, rows = classifier_of(model), prepared(model, X)
-    return mark_blank(validate_rows(final, rows), blank_rows(rows))
+    return with_record(validate_rows(final, rows), rows)
 
 
 def column_names(model: Any) -> tuple[str, ...]:

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from nearkin._core.blank import blank_rows
 from nearkin._core.linalg import row_blocks
 from nearkin._core.pipelines import last_step, prepared
+from nearkin._core.record import blank_rows
 from nearkin._core.tasks import TaskProgress, no_progress
 from nearkin._core.types import Array, Data, Index, LabelArray, Mask
 from nearkin._core.validation import take_rows

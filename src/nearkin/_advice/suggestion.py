@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.utils import check_consistent_length, check_random_state
 
 from nearkin._advice.fitted import checked, classifier_of
-from nearkin._core.blank import blank_rows, mark_blank
 from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, labeled_mask, marks_class
 from nearkin._core.linalg import row_blocks
 from nearkin._core.pipelines import prepared
+from nearkin._core.record import with_record
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_count, check_rows, take_rows
 from nearkin._fewlabel.classifier import FewLabelClassifier
@@ -74,7 +74,7 @@ def suggest(
     """
     check_count("n_rows", n_rows)
     if model is None:
-        X = rows = mark_blank(check_rows(X), blank_rows(X))
+        X = rows = with_record(check_rows(X), X)
     else:
         model, X = classifier_of(model), prepared(model, X)
         rows = checked(model, X)

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_consistent_length
 
-from nearkin._core.blank import blank_rows, mark_blank
 from nearkin._core.folds import n_testable
 from nearkin._core.labels import UNLABELED, encode_labels
 from nearkin._core.pipelines import earlier_steps, last_step
+from nearkin._core.record import for_labels, with_record
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_rows
 from nearkin._fewlabel.classifier import FewLabelClassifier
@@ -63,9 +63,10 @@ def held_out_probabilities(
         hidden = codes.copy()
         hidden[test] = UNLABELED
         train = rows if keep_unlabeled else np.setdiff1d(rows, test)
-        fitted = clone(model).fit(X[train], hidden[train])
+        weighted = for_labels(X, hidden)
+        fitted = clone(model).fit(weighted[train], hidden[train])
         parts.append(np.zeros((len(test), codes.max() + 1)))
-        parts[-1][:, fitted.classes_] = fitted.predict_proba(X[test])
+        parts[-1][:, fitted.classes_] = fitted.predict_proba(weighted[test])
         after_fold()
     return np.vstack(parts)
 
@@ -127,7 +128,7 @@ def suspect_labels(
     if (steps := earlier_steps(model)) is not None:
         # Fitted without the labels, these steps cannot give the hidden ones away.
         X = clone(steps).fit_transform(X)
-    X = mark_blank(check_rows(X), blank_rows(X))
+    X = with_record(check_rows(X), X)
     _, codes = encode_labels(y, unlabeled)
     check_consistent_length(X, codes)
     n_folds = min(_N_FOLDS, n_testable(codes))

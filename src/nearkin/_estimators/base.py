@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from nearkin._core.blank import doubt_blank_rows
 from nearkin._core.errors import InputError
 from nearkin._core.floats import allow_underflow
 from nearkin._core.linalg import row_blocks
+from nearkin._core.record import doubt_blank_rows, with_record
 from nearkin._core.sampling import learning_rows
 from nearkin._core.types import Array, Data, Index, LabelArray
 from nearkin._core.validation import check_count, validate_rows, validate_training
@@ -67,14 +67,15 @@ class MetricClassifier(PartlyLabeledClassifier, MetricLearner):
         self._check_parameters()
         if self._resumes():
             validate_rows(self, X)
-        X, classes, codes = validate_training(self, X, y)
+        given = X
+        X, classes, codes = validate_training(self, given, y)
         if self._resumes() and not np.array_equal(classes, self.classes_):
             raise InputError(
                 "warm_start needs the classes of the last fit, "
                 f"{self.classes_.tolist()}, but y has {classes.tolist()}."
             )
         used = learning_rows(codes, self._unlabeled_limit())
-        result = self._fit_metric(X[used], codes[used])
+        result = self._fit_metric(with_record(X, given)[used], codes[used])
         self.classes_: LabelArray = classes
         labeled = used[codes[used] >= 0]
         self._voters = Voters(self.metric_, X[labeled], codes[labeled])

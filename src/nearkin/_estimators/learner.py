@@ -14,6 +14,7 @@ from nearkin._core.display import monitored
 from nearkin._core.errors import InputError
 from nearkin._core.floats import allow_underflow
 from nearkin._core.progress import Callback, StopReason
+from nearkin._core.record import with_record
 from nearkin._core.types import Array, Data
 from nearkin._core.validation import check_rows, validate_rows
 from nearkin._estimators.parameters import check_shared
@@ -129,7 +130,7 @@ class MetricLearner(BaseEstimator, metaclass=ABCMeta):
         rows = validate_rows(self, X, reset=not self._resumes())
         if isinstance(y, Constraints):
             y.check_within(len(rows))
-        self._warn_at_limit(self._fit_metric(rows, y))
+        self._warn_at_limit(self._fit_metric(with_record(rows, X), y))
         return self
 
     def _resumes(self) -> bool:

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from nearkin._core.blank import blank_rows, mark_blank
 from nearkin._core.display import monitored
 from nearkin._core.floats import allow_underflow
 from nearkin._core.linalg import row_blocks
 from nearkin._core.progress import Callback, Progress
+from nearkin._core.record import blank_rows, is_scaled, mark_blank
 from nearkin._core.sampling import learning_rows
 from nearkin._core.threads import thread_pool
 from nearkin._core.types import Array, Data, Index, LabelArray, Mask
@@ -133,7 +133,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
             check_count("max_rank", self.max_rank)
         if self.max_unlabeled is not None:
             check_count("max_unlabeled", self.max_unlabeled, 0)
-        blank = blank_rows(X)
+        blank, standardize = blank_rows(X), self.standardize and not is_scaled(X)
         X, classes, codes = validate_training(self, X, y)
         used = learning_rows(codes, self.max_unlabeled)
         steps, n_total = count(1), n_steps(self._member_specs)
@@ -150,7 +150,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
             views, rows = fit_views(
                 X[used],
                 len(classes),
-                standardize=self.standardize,
+                standardize=standardize,
                 max_rank=self.max_rank,
             )
             committee, opinion, predicted = fit_committee(

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from nearkin._core.blank import LEAST_TRUST
 from nearkin._core.caches import DropsCaches
 from nearkin._core.linalg import row_dots
+from nearkin._core.record import LEAST_TRUST
 from nearkin._core.types import Array, Index, Mask
 from nearkin._fewlabel.links import link
 from nearkin._fewlabel.members import normalized

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from nearkin._core.linalg import row_blocks
+from nearkin._core.record import is_scaled
 from nearkin._core.types import Array
 
 
@@ -92,11 +93,12 @@ def fit_scaling(X: Array, *, standardize: bool) -> Space:
     """Centre `X` and scale it, keeping its columns.
 
     Without `standardize`, all columns are divided by one number, so that the mean
-    variance is still one. Constant columns get no weight when standardising.
+    variance is still one. Constant columns get no weight when standardising. Columns
+    that an encoder has scaled in blocks are never standardised.
     """
     center = X.mean(axis=0)
     scale = column_deviations(X, center)
-    if not standardize:
+    if not standardize or is_scaled(X):
         scale = np.full_like(scale, linalg.norm(scale) / np.sqrt(len(scale)))
     weights = np.divide(1.0, scale, out=np.zeros_like(scale), where=scale > 0)
     return Space(center, weights)

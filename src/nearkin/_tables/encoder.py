@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin._core.blank import mark_blank
 from nearkin._core.errors import InputError
+from nearkin._core.record import mark_blank
 from nearkin._core.types import Array, Data, LabelArray
 from nearkin._core.validation import check_choice
 from nearkin._core.wording import count, listed, quoted

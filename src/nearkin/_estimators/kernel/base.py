@@ -11,11 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin._core.blank import doubt_blank_rows
 from nearkin._core.errors import InputError
 from nearkin._core.floats import allow_underflow
 from nearkin._core.linalg import row_blocks, row_dots
 from nearkin._core.progress import Callback, StopReason
+from nearkin._core.record import doubt_blank_rows, is_scaled
 from nearkin._core.types import Array, Data, Index, LabelArray
 from nearkin._core.validation import (
     check_choice,
@@ -160,7 +160,7 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
             inputs = Inputs(rows if whole else rows[groups.first], groups.first)
         else:
             self._space, self._n_layers = Space.identity(rows.shape[1]), None
-            if self.standardize:
+            if self.standardize and not is_scaled(X):
                 self._space = standard_space(rows[groups.first], groups.weights)
             coordinates = self._space.transform(rows[groups.first])
             inputs = Inputs(coordinates, coordinates)
