@@ -35,15 +35,16 @@ class Candidate(NamedTuple):
 # The candidates and the constants below were tuned on the paper's nine data sets, on
 # `DEVELOPED_ON` in benchmarks/glued.py, and on two synthetic problems.
 
-#: The usual defaults, which the others must beat. Two classes differ along one
-#: direction, which can take a strong stretch. More classes do better if all of theirs
-#: get the same milder one.
-_TWO_CLASSES = Candidate("classes", 0.3, 0.3, 90, 2.0, 0.3, 10)
-_MORE_CLASSES = Candidate("classes", 0.3, 0.25, 120, 1.3, 0.1, 10, overshoot=3.0)
+#: The usual default, which the others must beat. Every direction that separates the
+#: classes gets the same mild stretch.
+_MILD = Candidate("classes", 0.3, 0.25, 120, 1.3, 0.1, 10, overshoot=3.0)
+#: The default for two classes with few labels. They differ along one direction, and a
+#: strong stretch of it makes up for the sparse voters.
+_STRONG = Candidate("classes", 0.3, 0.3, 90, 2.0, 0.3, 10)
 #: Tried on all coordinates.
 _WHOLE = (
-    _TWO_CLASSES,
-    _MORE_CLASSES,
+    _MILD,
+    _STRONG,
     # Nearly one matrix, stretched far.
     Candidate("classes", 0.4, 0.8, 90, 3.0, 0.05, 10),
     # Thorough whitening, for strongly correlated columns.
@@ -58,8 +59,8 @@ _WHOLE = (
     # Nearly the Euclidean distance.
     Candidate("classes", 0.85, 0.5, 1, 0.3, 0.2, 10),
 )
-#: The default for wide rows with many labels, such as pictures. With few labels in each
-#: class, the folds cannot show its gain.
+#: The default for wide rows, such as pictures, unless the labels are few. Where each
+#: class has only two or three, the folds cannot show its gain.
 _WIDE = Candidate("2 per class", 0.3, 0.6, 400, 2.0, 0.02, 3)
 _WIDE_DIMS = 100
 #: Tried on the leading principal axes, since whitening inflates the noise in the rest.
@@ -77,11 +78,9 @@ _WHOLE_NEIGHBORS, _LEADING_NEIGHBORS = 10, 5
 _SOFTNESS_POWER = 10
 #: To replace the default, a candidate must save the errors of this many rows.
 _REQUIRED_GAIN = 2.0
-#: With fewer labels to hold out, a choice would be noise, and the default stays.
-_MIN_HELD_OUT = 16
-#: Fewer labels than this are few. They get five folds, so that each trial loses little
-#: of them, and more get three.
-_FEW_LABELS = 60
+#: With fewer labels to hold out, a choice is mostly noise, and the default stays.
+_MIN_HELD_OUT = 40
+_N_FOLDS = 3
 
 # These only bound the time that choosing takes.
 
@@ -116,10 +115,11 @@ def choose_settings(
     min_rank : int or None
         The fewest principal axes to keep. None keeps all coordinates.
     """
-    groups = _groups(X, y, given, min_rank)
+    few = n_testable(y) < _MIN_HELD_OUT
+    groups = _groups(X, int(y.max()) + 1, given, min_rank, few)
     best = groups[0].choice(groups[0].candidates[0])
     choices = {group.choice(each) for group in groups for each in group.candidates}
-    if len(choices) == 1 or n_testable(y) < _MIN_HELD_OUT:
+    if few or len(choices) == 1:
         return best
     sample = first_rows(y, _TRIAL_LABELED, _TRIAL_UNLABELED)
     X, y = X[sample], y[sample]
@@ -152,14 +152,14 @@ class _Group(NamedTuple):
 
 
 def _groups(
-    X: Array, y: Index, given: Mapping[str, Any], min_rank: int | None
+    X: Array, n_classes: int, given: Mapping[str, Any], min_rank: int | None, few: bool
 ) -> tuple[_Group, _Group]:
     """Return all candidates. The first of the first group is the default."""
-    n_dims, n_classes = X.shape[1], int(y.max()) + 1
+    n_dims = X.shape[1]
     axes = _leading_axes(X, min_rank or n_dims)
     rank = n_dims if axes is None else axes.shape[1]
-    wide = rank < n_dims and n_dims >= _WIDE_DIMS and np.sum(y >= 0) >= _FEW_LABELS
-    on_all = (_TWO_CLASSES if n_classes == 2 else _MORE_CLASSES, *_WHOLE)
+    wide = rank < n_dims and n_dims >= _WIDE_DIMS and not few
+    on_all = (_STRONG, *_WHOLE) if few and n_classes == 2 else _WHOLE
     on_axes = (_WIDE, *_LEADING) if wide else _LEADING
     whole = _Group(_completed(on_all, _WHOLE_NEIGHBORS, n_dims, n_classes, given), None)
     leading = _Group(
@@ -205,7 +205,7 @@ def _folds(y: Index) -> Iterator[Index]:
     # Classes go in order of their first rows, so that their names play no part.
     firsts = np.unique(y[labeled], return_index=True)[1]
     order = labeled[firsts[y[labeled]].argsort(kind="stable")]
-    folds = deal_folds(y, order, 5 if len(labeled) < _FEW_LABELS else 3)
+    folds = deal_folds(y, order, _N_FOLDS)
     n_held_out = 0
     for fold in range(folds.max() + 1):
         if n_held_out < _ENOUGH_HELD_OUT:
