@@ -157,3 +157,12 @@ def test_bad_words_are_named(name, value):
     X, y = load_wine(return_X_y=True)
     with pytest.raises(InputError, match=name):
         PULLMS(**{name: value}).fit(X, hide_labels(y, 5, random_state=0))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("n_values", [1, 2, 3])
+def test_choosing_among_rows_that_are_mostly_duplicates(n_values):
+    rng = np.random.default_rng(n_values)
+    X = rng.integers(n_values, size=(150, 2)) @ rng.normal(size=(2, 7))
+    y = np.where(np.arange(150) < 60, rng.integers(3, size=150), -1)
+    assert np.isfinite(distances(PULLMS().fit(X, y), X)).all()

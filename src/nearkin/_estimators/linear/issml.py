@@ -18,6 +18,8 @@ class ISSML(parts.LinearMapMixin, parts.GluedClassifier):
     :class:`PULLMS`, as is `settings_`, and the other attributes are those of
     :class:`LMNN`.
 
+    It was not checked against Ying et al.; the loss and the defaults are nearkin's.
+
     Parameters
     ----------
     n_components : int, default=None

@@ -21,6 +21,8 @@ class LMNN(parts.LinearMapMixin, parts.MetricClassifier):
     plus an anchor. Unlabelled rows are ignored. The parameters and attributes not
     listed here are those of :class:`PULLMS`.
 
+    The objective was checked against the authors' code, not against their paper.
+
     Parameters
     ----------
     n_components : int, default=None

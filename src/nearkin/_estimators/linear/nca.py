@@ -18,6 +18,8 @@ class NCA(parts.LinearMapMixin, parts.MetricClassifier):
     quadratic in a batch's rows and memory is linear; unlabelled rows are ignored.
     The attributes, and the parameters not listed here, are those of :class:`LMNN`.
 
+    The objective was checked against scikit-learn's, not against the paper.
+
     Parameters
     ----------
     anchor_weight : float, default=2.0

@@ -47,6 +47,8 @@ class CMML(parts.MetricClassifier):
     listed here are those of :class:`LMNN`, and the attributes are those of
     :class:`PULLMS`.
 
+    The objective was checked against the authors' code, not against their paper.
+
     Parameters
     ----------
     regions : int, default=3

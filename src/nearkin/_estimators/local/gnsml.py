@@ -18,6 +18,8 @@ class GNSML(parts.GluedClassifier):
     describe the method of Peng et al. 2018. Unlabelled rows are ignored. The
     parameters and attributes are those of :class:`PULLMH`.
 
+    It was not checked against the 2018 paper; regions and defaults are nearkin's.
+
     Examples
     --------
     >>> from sklearn.datasets import load_wine

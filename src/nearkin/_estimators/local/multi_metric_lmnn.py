@@ -22,6 +22,8 @@ class MultiMetricLMNN(parts.MetricClassifier):
     The parameters not listed here are those of :class:`LMNN`, and the attributes are
     those of :class:`PULLMS`. `history_` and `callback` follow the second stage.
 
+    Only the paper's abstract was checked, so details may differ from the original.
+
     Parameters
     ----------
     anchor_weight : float, default=50.0

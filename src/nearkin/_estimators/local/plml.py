@@ -25,6 +25,8 @@ class PLML(parts.MetricClassifier):
     is not symmetric. Unlabelled rows are ignored. The parameters not listed here are
     those of :class:`LMNN`, and the attributes are those of :class:`PULLMS`.
 
+    It was checked only against a summary of the paper, so details may differ.
+
     Parameters
     ----------
     regions : int, default=20
