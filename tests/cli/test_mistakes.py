@@ -51,7 +51,7 @@ def python(code, **settings):
         (birds(), "fit birds.csv -t species -o out.csv", "fit writes a model"),
         (birds(), f"predict '{MODEL}' birds.csv -o out.csv", "lacks: 'note'"),
         (birds(), "predict birds.csv birds.csv -o out.csv", "not a nearkin model"),
-        (birds(), "neighbors birds.csv", "either --target"),
+        (birds(), f"neighbors birds.csv -t species --model {MODEL}", "either --target"),
         (birds(), "neighbors birds.csv -t species --row 1", "from 2 to 46"),
         (
             birds(),

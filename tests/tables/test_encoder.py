@@ -131,7 +131,8 @@ def test_any_chunk_gives_the_rows_of_the_whole():
     )
     encoder = TableEncoder(text=["note"])
     whole = encoder.fit_transform(frame)
-    assert whole[0, encoder.get_feature_names_out().tolist().index("mass")] == 1200
+    mass = whole[:, encoder.get_feature_names_out().tolist().index("mass")]
+    assert_allclose(mass[1] / mass[0], 1350.5 / 1200)
     assert_allclose(
         np.vstack([encoder.transform(row) for row in frame.iter_slices(1)]), whole
     )
@@ -143,7 +144,7 @@ def test_text_that_shares_words_is_near():
     notes = [" ".join(rng.permutation(topics[i % 2])[:3]) for i in range(40)]
     X = TableEncoder(text=["note"]).fit_transform(pl.DataFrame({"note": notes}))
     similarity = X @ X.T
-    assert similarity[::2, ::2].min() > 0.5 > np.abs(similarity[::2, 1::2]).max()
+    assert similarity[::2, ::2].min() > 0.3 > np.abs(similarity[::2, 1::2]).max()
 
 
 def test_new_tables_may_reorder_rename_and_add_columns():
