@@ -25,7 +25,7 @@ from nearkin._advice.suspects import contradicted, held_out_probabilities
 from nearkin._core.errors import InputError
 from nearkin._core.folds import n_testable
 from nearkin._core.labels import encode_labels
-from nearkin._core.record import is_scaled
+from nearkin._core.record import for_codes, is_scaled
 from nearkin._core.sampling import learning_rows
 from nearkin._core.types import Array, Index, LabelArray
 from nearkin._core.validation import check_count
@@ -35,6 +35,8 @@ from nearkin.model_selection import PartlyLabeledKFold
 BASELINE = "logistic regression"
 #: A supervised method gets this many unlabelled rows, to scale the columns by.
 _SCALING_ROWS = 20_000
+#: The baseline's C for embeddings of length one, on which the usual 1 learns little.
+_BLOCK_C = 30
 
 
 class TooFewLabelsError(InputError):
@@ -116,6 +118,13 @@ class _Baseline(LogisticRegression):
 def baseline() -> LogisticRegression:
     """Return the classifier that results are compared with, for standardised rows."""
     return _Baseline(max_iter=2000)
+
+
+def _baseline_for(X: Array) -> tuple[LogisticRegression, Array]:
+    """Return the baseline and the rows as it takes them."""
+    if not is_scaled(X):
+        return baseline(), scale(X)
+    return baseline().set_params(C=_BLOCK_C / (X.var(axis=0).sum() or 1)), X
 
 
 def _folds_of_rows(codes: Index, copies: Index, n_folds: int, seed: int) -> list[Index]:
@@ -233,6 +242,7 @@ def cross_validate(
     None marks the unlabelled rows in `y`; the models are fitted on them in every fold.
     """
     classes, codes = encode_labels(y, None)
+    X = for_codes(X, classes.tolist())
     warnings: list[str] = []
     folds = _test_folds(X, codes, n_folds, groups, seed, warnings)
     runs = [
@@ -244,8 +254,7 @@ def cross_validate(
         )
         for model in models
     ]
-    scaled = X if is_scaled(X) else scale(X)
-    runs.append((BASELINE, baseline(), scaled, np.flatnonzero(codes >= 0)))
+    runs.append((BASELINE, *_baseline_for(X), np.flatnonzero(codes >= 0)))
     done = itertools.count(1)
     results = [
         held_out_probabilities(

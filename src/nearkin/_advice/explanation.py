@@ -1,6 +1,9 @@
 """Show which labelled rows a row is near, and which columns make it so."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +13,7 @@ from nearkin._advice.fitted import checked, classifier_of, column_names
 from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, scorable
 from nearkin._core.linalg import row_blocks
+from nearkin._core.pipelines import earlier_steps
 from nearkin._core.types import Array, Data, Index, LabelArray
 from nearkin._core.validation import check_count
 from nearkin._estimators.neighbors import NeighborIndex
@@ -17,11 +21,15 @@ from nearkin._geometry.metric import Metric
 from nearkin._geometry.quadratic import LinearMetric
 
 _ROWS_SHOWN, _COLUMNS_SHOWN = 10, 3
+#: How the names of a block's features end, as in "message:topic12".
+_IN_A_BLOCK = re.compile(r":(?:topic|meaning|look|pixel)\d+$")
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
     """What `explain` found. Printing it gives a summary of the first rows.
+
+    A notebook shows their pictures too, if they have any.
 
     Attributes
     ----------
@@ -38,6 +46,10 @@ class Explanation:
         distance. Under a linear metric they sum to the whole difference.
     columns : tuple of str
         The columns' names.
+    words : dict
+        If the rows have free text, the words that set each class apart.
+    pictures : list of list
+        If they have pictures, each row's file and then those of its neighbours.
     """
 
     predicted: LabelArray
@@ -47,22 +59,47 @@ class Explanation:
     rivals: Index
     contributions: Array
     columns: tuple[str, ...]
+    words: dict[Any, list[str]] = field(default_factory=dict)
+    pictures: list[list[Path | None]] = field(default_factory=list)
 
     def __str__(self) -> str:
         lines = []
+        sources = [_IN_A_BLOCK.sub("", name) for name in self.columns]
+        columns = list(dict.fromkeys(sources))
+        places = {name: place for place, name in enumerate(columns)}
+        owners = [places[name] for name in sources]
         for row, predicted in enumerate(self.predicted[:_ROWS_SHOWN]):
             lines.append(f"Row {row} is predicted {predicted}. Nearest labelled rows:")
-            for place, shares in enumerate(self.contributions[row]):
+            for place, parts in enumerate(self.contributions[row]):
+                shares = np.bincount(owners, parts)
                 best = np.argsort(-shares, kind="stable")[:_COLUMNS_SHOWN]
-                names = ", ".join(self.columns[j] for j in best if shares[j] > 0)
+                names = ", ".join(columns[j] for j in best if shares[j] > 0)
                 lines.append(
                     f"  {self.neighbors[row, place]} ({self.labels[row, place]}) at "
                     f"{self.distances[row, place]:.3g}"
                     + (f", near by {names}" if names else "")
                 )
+            if words := self.words.get(predicted):
+                lines.append(f"  Words that set {predicted} apart: {', '.join(words)}")
         if (more := len(self.predicted) - _ROWS_SHOWN) > 0:
             lines.append(f"... and {more} more.")
         return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        from nearkin._embedding.pictures import thumbnail_address
+
+        def cell(path: Path | None, caption: str) -> str:
+            address = thumbnail_address(path)
+            picture = f'<img src="{address}" alt=""><br>' if address else ""
+            return f"<td>{picture}{escape(caption)}</td>"
+
+        lines = []
+        for row, paths in enumerate(self.pictures[:_ROWS_SHOWN]):
+            near = zip(self.neighbors[row], self.labels[row], strict=True)
+            captions = [f"Row {row}: {self.predicted[row]}"]
+            captions += [f"near {place} ({label})" for place, label in near]
+            lines.append(f"<tr>{''.join(map(cell, paths, captions))}</tr>")
+        return f"<table>{''.join(lines)}</table><pre>{escape(str(self))}</pre>"
 
 
 def explain(
@@ -121,7 +158,25 @@ def explain(
         places[rivals],
         np.stack(contributions, axis=1),
         column_names(model),
+        *_words_and_pictures(model, X_train, X, places[nearest]),
     )
+
+
+def _words_and_pictures(
+    model: Any, X_train: Data, X: Data, nearest: Index
+) -> tuple[dict[Any, list[str]], list[list[Path | None]]]:
+    """Ask the pipeline's `TableEncoder`, if it starts with one."""
+    steps = earlier_steps(model)
+    if steps is None or not hasattr(encoder := steps[0], "class_words"):
+        return {}, []
+    words, pictures, kinds = {}, [], encoder.kinds_.values()
+    if "text" in kinds:
+        words = encoder.class_words(X_train, model.predict(X_train))
+    if "image" in kinds:
+        known = encoder.pictures(X_train)
+        pairs = zip(encoder.pictures(X), nearest, strict=True)
+        pictures = [[own, *(known[i] for i in near)] for own, near in pairs]
+    return words, pictures
 
 
 def _split_by_column(metric: Metric, X: Array, near: Array, rival: Array) -> Array:

@@ -47,7 +47,7 @@ def main() -> None:
     """Learn what near means from a few labels, then label the rest of the table.
 
     A table is a CSV, TSV, xlsx, xls, ods, Parquet, ARFF, LIBSVM, npy, npz or AnnData
-    file.
+    file, or a folder of pictures whose subfolders name the classes.
     """
 
 
@@ -136,7 +136,9 @@ def predict(**_: Any) -> None:
     help="Only this row, numbered as in a spreadsheet. Repeat for more.",
 )
 @click.option(
-    "--query", type=options.INPUT, help="Find neighbours for this table's rows."
+    "--query",
+    metavar="QUERY",
+    help="Find neighbours for a sentence, a picture, or another table's rows.",
 )
 @click.option(
     "--count",
@@ -155,7 +157,7 @@ def neighbors(**_: Any) -> None:
     """Find similar rows.
 
     Lists the rows of TABLE that are nearest to each of its rows, or to each row of
-    --query, under the learned distance.
+    --query. With labels or a saved model, it uses the learned distance.
     """
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from nearkin._advice.audit import DEFAULT_ACCEPT
 from nearkin._cli import label_options, models
-from nearkin._cli.options import LAYOUT
+from nearkin._cli.options import LAYOUT, MODELS
 from nearkin._cli.session import Session
 from nearkin._core.errors import InputError
 from nearkin._core.wording import count
@@ -51,10 +51,10 @@ def on_cluster(
         return
     from nearkin._cluster.connection import connect
 
-    if any(getattr(args, name, None) for name in label_options.NAMES):
+    if any(getattr(args, name, None) for name in (*label_options.NAMES, "classes")):
         raise InputError(
             "With --scheduler the labels must be in the table, so --labels, --key, "
-            "--audit and --replace do not apply."
+            "--audit, --classes and --replace do not apply."
         )
     if not getattr(args, "query", None):
         values = {name: getattr(args, name) for name in LAYOUT}
@@ -97,7 +97,7 @@ def learning_job(
                 ["These are all labelled rows, and a random sample of the others."],
             )
     encoder = TableEncoder(
-        **{option: getattr(args, option) for option in column_options()},
+        **{option: getattr(args, option) for option in (*column_options(), *MODELS)},
         **_conventions(args),
         match_case=args.match_case,
     )
@@ -109,6 +109,7 @@ def learning_job(
     job = Labelling(
         table,
         args.target,
+        classes=args.classes,
         labels=[*args.label_files, *itself] or None,
         audit=audit or None,
         key=args.key,

@@ -1,11 +1,14 @@
 """``nearkin neighbors``."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 from nearkin._cli import inputs, models, outputs
 from nearkin._cli.listing import list_rows
+from nearkin._cli.options import MODELS
 from nearkin._cli.session import Session
 from nearkin._core.errors import InputError
+from nearkin._labelling.queries import query_kind
 from nearkin._tables.kinds import column_options
 
 _FITTING = (
@@ -15,13 +18,16 @@ _FITTING = (
     "key",
     "unlabeled",
     "match_case",
+    "classes",
+    *MODELS,
     *column_options(),
 )
 
 
 def _check_options(args: SimpleNamespace) -> None:
     """Raise unless the options say where the distance comes from."""
-    if (args.target is None) == (args.model is None):
+    n_given = (args.target is not None) + (args.model is not None)
+    if n_given > 1 or (args.scheduler is not None and not n_given):
         raise InputError(
             "Give either --target, to learn the distance from labels, or --model, to "
             "take it from a saved model."
@@ -40,26 +46,29 @@ def run(args: SimpleNamespace, session: Session) -> None:
     """List the rows that are nearest to each query row."""
     _check_options(args)
     outputs.check_paths(args)
-    rows, query = (
-        args.rows or None,
-        args.query and inputs.read(args.query, args, session),
-    )
+    rows, query = args.rows or None, args.query
+    if query is not None and query_kind(query) == "table":
+        query = inputs.read(Path(query), args, session)
+    elif query is not None and args.scheduler is not None:
+        raise InputError("With --scheduler, --query must be a table.")
     with inputs.on_cluster(args, session) as large:
         if large is None:
             open_job = inputs.saved_job if args.model else inputs.learning_job
             job = open_job(args, session)
             found = job.neighbors(rows, query=query, count=args.count)
-            model = job.pipeline()
+            encoder = job.encoder
+            method = type(job.model).__name__ if hasattr(job.model, "metric_") else None
         else:
             if args.model:
                 model = models.saved(args.model)
             else:
                 model = inputs.learning_job(args, session, large).pipeline()
+            encoder, method = model[0], type(model[-1]).__name__
             found = large.neighbors(model, rows, query=query, count=args.count)
-    list_rows(found, model[0].target_name_, args, session)
+    list_rows(found, encoder.target_name_, encoder.kinds_, args, session)
     session.finish(
         {
-            "method": type(model[-1]).__name__,
+            "method": method,
             "neighbors": found.results.to_dicts() if args.as_json else None,
             **outputs.announce(args, session),
         }

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from nearkin._embedding.names import IMAGE_MODEL, MULTILINGUAL_MODEL, TEXT_MODEL
 from nearkin._estimators.registry import ESTIMATORS
 from nearkin._tables.formats import FORMATS, is_zarr
 from nearkin._tables.kinds import KINDS
@@ -24,6 +25,8 @@ LAYOUT = (
     "pad_rows",
     "transpose",
 )
+#: The options that `TableEncoder` takes for pretrained models.
+MODELS = ("embed", "text_model", "image_model")
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
@@ -33,16 +36,14 @@ class Override(click.Option):
 
 
 class TablePath(click.Path):
-    """A file, a zarr store or, with ``--scheduler``, also a folder of Parquet files."""
+    """A file, or a folder that exists. Only ``--scheduler`` also writes a folder."""
 
     def __init__(self, *, exists: bool) -> None:
         super().__init__(exists=exists, dir_okay=False, path_type=Path)
         self._or_folder = click.Path(exists=exists, path_type=Path)
 
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
-        if isinstance(ctx.params.get("scheduler"), str) or (
-            self.exists and is_zarr(Path(value))
-        ):
+        if isinstance(ctx.params.get("scheduler"), str) or self.exists:
             return self._or_folder.convert(value, param, ctx)
         if Path(value).is_dir() and any(
             p.name == "scheduler" for p in ctx.command.params
@@ -91,10 +92,27 @@ def _row_range(ctx: Any, param: Any, value: str | None) -> tuple[Any, ...] | Non
     return tuple(int(end) if end else None for end in match.groups())
 
 
+def _needed_for_a_table(ctx: Any, param: Any, value: str | None) -> str | None:
+    """Require the column of labels, except with a folder or ``--classes``."""
+    # Click reads the options that were given before those that were not.
+    table, classes, scheduler = map(ctx.params.get, ("table", "classes", "scheduler"))
+    is_folder = isinstance(table, Path) and table.is_dir() and not is_zarr(table)
+    implied = (is_folder or isinstance(classes, str)) and not isinstance(scheduler, str)
+    if value is None and not implied:
+        raise click.MissingParameter(ctx=ctx, param=param)
+    return value
+
+
 def target(*, required: bool, help: str) -> Decorator:
-    """Return the option that names the column of labels."""
-    return click.option(
-        "--target", "-t", required=required, metavar="COLUMN", help=help
+    """Return the options that name the column of labels, and the classes."""
+    check = _needed_for_a_table if required else None
+    return together(
+        click.option("--target", "-t", callback=check, metavar="COLUMN", help=help),
+        click.option(
+            "--classes",
+            metavar="A,B,C",
+            help="Start from these names of classes, if the texts have no labels.",
+        ),
     )
 
 
@@ -141,7 +159,8 @@ scheduler = click.option(
 )
 labels = target(
     required=True,
-    help="The column of labels, by name or number. Empty cells are unlabelled.",
+    help="The column of labels, by name or number. Empty cells are unlabelled. A "
+    "folder of pictures needs none.",
 )
 report = click.option("--report", type=OUTPUT, help="Also write an HTML report here.")
 details = click.option(
@@ -207,6 +226,22 @@ reading = together(
     ),
 )
 preparing = together(
+    click.option(
+        "--embed",
+        is_flag=True,
+        help="Read text by its meaning, with a pretrained model.",
+    ),
+    click.option(
+        "--text-model",
+        metavar="NAME",
+        help="That model's name on the Hugging Face Hub, or its folder. Beyond "
+        f"English, try {MULTILINGUAL_MODEL}.  [default: {TEXT_MODEL}]",
+    ),
+    click.option(
+        "--image-model",
+        metavar="NAME",
+        help=f"The same for pictures, or pixels for none.  [default: {IMAGE_MODEL}]",
+    ),
     reading,
     _override(
         "--unlabeled",

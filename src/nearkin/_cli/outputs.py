@@ -1,5 +1,6 @@
 """Check where a command will write, write there, and say so."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import combinations
@@ -24,12 +25,10 @@ def check_paths(args: SimpleNamespace, *, table_output: bool = True) -> None:
     """Raise before any work is done if the results could not or must not be written."""
 
     def given(*names: str) -> list[Path]:
-        return [path for name in names if (path := getattr(args, name, None))]
+        return [Path(path) for name in names if (path := getattr(args, name, None))]
 
-    outputs, inputs = (
-        given("output", "report", "save"),
-        given("table", "model", "query"),
-    )
+    outputs, inputs = given("output", "report", "save"), given("table", "model")
+    inputs += filter(os.path.exists, given("query"))  # It may be a sentence.
     inputs += [*getattr(args, "label_files", ()), *getattr(args, "audit_files", ())]
     for output in outputs:
         check_destination(output, inputs, overwrite=getattr(args, "overwrite", False))

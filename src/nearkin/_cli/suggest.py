@@ -14,7 +14,7 @@ def run(args: SimpleNamespace, session: Session) -> None:
     outputs.check_paths(args)
     job = inputs.learning_job(args, session)
     chosen = job.suggest(args.count)
-    list_rows(chosen, None, args, session)
+    list_rows(chosen, None, job.encoder.kinds_, args, session)
     numbers, paths = chosen.results["row"].to_list(), outputs.announce(args, session)
     rows = count(len(numbers), "row")
     if args.output and job.target is not None and args.output != args.table:

@@ -6,10 +6,12 @@ array itself carries a record of two things:
 - Which rows had hardly a measurement before gaps were filled. Such a row is mostly
   column means, which can lie deep inside a class on no evidence.
 - Whether its columns form blocks, such as embeddings, that are scaled and weighted
-  already. Standardising each column would undo that.
+  already. Standardising each column would undo that. With the weights come the rows
+  that the classes' names would be, if they were texts in the table.
 """
 
-from typing import Any, Protocol
+from collections.abc import Sequence
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -23,8 +25,14 @@ LEAST_TRUST = 1e-6
 class Weighting(Protocol):
     """The weights that an array's columns were given."""
 
-    def relearned(self, X: Array, codes: Index) -> Array:
+    def relearned(self, X: Array, codes: Index) -> tuple[Array, Self]:
         """Return `X` with the weights that the labels `codes` would have given."""
+
+    def rows_named(self, classes: Sequence[Any]) -> Array:
+        """Return a row for each class's name, with NaN where that says nothing."""
+
+    def by_code(self, classes: Sequence[Any]) -> Self:
+        """Return the same weights, with each name under its position in `classes`."""
 
 
 class _RecordedRows(np.ndarray):
@@ -78,19 +86,20 @@ def blank_rows(X: Data) -> Mask | None:
     return X.blank if isinstance(X, _RecordedRows) else None
 
 
-def _weighting(X: Data) -> Weighting | None:
+def weighting_of(X: Data) -> Weighting | None:
+    """Return the weights of the blocks of `X`, or None if it has no blocks."""
     return X.weighting if isinstance(X, _RecordedRows) else None
 
 
 def with_record(X: Array, source: Data) -> Array:
     """Return `X`, a checked copy of `source`, with the record that `source` has."""
     blank = blank_rows(source)
-    return X if blank is None else mark_blank(X, blank, _weighting(source))
+    return X if blank is None else mark_blank(X, blank, weighting_of(source))
 
 
 def is_scaled(X: Data) -> bool:
     """Return whether the columns of `X` must keep their relative sizes."""
-    return _weighting(X) is not None
+    return weighting_of(X) is not None
 
 
 def for_labels(X: Array, codes: Index) -> Array:
@@ -98,10 +107,18 @@ def for_labels(X: Array, codes: Index) -> Array:
 
     Whoever holds labels out must call this, or the weights give those labels away.
     """
-    weighting = _weighting(X)
+    weighting = weighting_of(X)
     if weighting is None:
         return X
-    return with_record(weighting.relearned(np.asarray(X), codes), X)
+    rows, weighting = weighting.relearned(np.asarray(X), codes)
+    return mark_blank(rows, blank_rows(X), weighting)
+
+
+def for_codes(X: Array, classes: Sequence[Any]) -> Array:
+    """Return `X` for fits that get positions in `classes` as their labels."""
+    if (weighting := weighting_of(X)) is None:
+        return X
+    return mark_blank(X, blank_rows(X), weighting.by_code(classes))
 
 
 def doubt_blank_rows(probabilities: Array, X: Data) -> Array:

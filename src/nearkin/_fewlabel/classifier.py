@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
+from nearkin._core.class_names import learning_from_names
 from nearkin._core.display import monitored
 from nearkin._core.floats import allow_underflow
 from nearkin._core.linalg import row_blocks
@@ -118,6 +119,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         self.random_state = random_state
 
     @allow_underflow
+    @learning_from_names
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from all rows, and label those that have no label.
 

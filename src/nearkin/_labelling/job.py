@@ -15,15 +15,28 @@ from sklearn.pipeline import Pipeline
 from nearkin._advice.audit import DEFAULT_ACCEPT, Audit, audit_predictions, check_accept
 from nearkin._advice.evaluation import Evaluation, TooFewLabelsError, cross_validate
 from nearkin._advice.groups import unreached_groups
-from nearkin._advice.predictions import Predictions, fitted_rows, predict_rows
+from nearkin._advice.predictions import (
+    Predictions,
+    fitted_rows,
+    predict_rows,
+    replace_rows,
+)
 from nearkin._advice.suggestion import suggest
 from nearkin._core.errors import InputError
 from nearkin._core.tasks import TaskProgress, no_progress
-from nearkin._core.types import Data, Index, LabelArray, Mask
+from nearkin._core.types import Array, Data, Index, LabelArray, Mask
 from nearkin._core.validation import check_count
-from nearkin._core.wording import quoted
+from nearkin._core.wording import listed, quoted
 from nearkin._fewlabel.classifier import FewLabelClassifier
-from nearkin._labelling import auditing, leaks, neighbors, preparing, saved
+from nearkin._labelling import (
+    auditing,
+    leaks,
+    neighbors,
+    preparing,
+    queries,
+    saved,
+    seeding,
+)
 from nearkin._labelling.destinations import check_destination, check_model_name
 from nearkin._labelling.output import Output, labelled_table
 from nearkin._labelling.store import LabelStore
@@ -31,7 +44,9 @@ from nearkin._labelling.summary import Summary, describe_group, group_warning, s
 from nearkin._persistence import save
 from nearkin._search.exact import without_own
 from nearkin._tables.cells import tidy, unnamed, value_keys
+from nearkin._tables.encoded import Encoded
 from nearkin._tables.encoder import TableEncoder
+from nearkin._tables.folders import FOLDER
 from nearkin._tables.names import find_column
 from nearkin._tables.table import Table
 
@@ -62,11 +77,14 @@ class Labelling:
     Parameters
     ----------
     table : str, path-like, Table or data frame
-        The rows. To set how a file is read, pass the result of
-        :func:`~nearkin.tables.read_table`.
+        The rows, or a folder of pictures. To set how a file is read, pass the result
+        of :func:`~nearkin.tables.read_table`.
     target : str, default=None
         The column of labels, by name or by number from 1. A name that the table lacks
-        makes an empty column.
+        makes an empty column. For a folder, or with `classes`, None is "class".
+    classes : sequence of str, default=None
+        Names of classes, in a table with free text. One that has no label starts from
+        the texts that are most like its name.
     labels : path, data frame or a list of them, default=None
         More labels: a list from `suggest` that was typed into, an earlier output with
         corrections, or any table with the columns `key` and `target`.
@@ -124,6 +142,9 @@ class Labelling:
 
     target: str | None
     _group: str | None
+    #: The classes that were named, and the labels with the rows that start those.
+    _names: list[str]
+    _fitted_labels: pl.Series
     _store: LabelStore | None
     #: Why `target` was not found in the table, if it was not.
     _no_column: InputError | None
@@ -133,6 +154,7 @@ class Labelling:
         table: Data,
         target: str | None = None,
         *,
+        classes: Sequence[str] | None = None,
         labels: Data = None,
         audit: Data = None,
         key: str | None = None,
@@ -155,6 +177,9 @@ class Labelling:
             None if name is None else find_column(str(name), source.cells.columns)
             for name in (key, group)
         )
+        self._names = seeding.class_names(classes)
+        if target is None:
+            target = preparing.usual_target(source, self._names)
         if target is not None:
             self.target, self._no_column = preparing.find_target(
                 str(target), source.cells.columns
@@ -175,7 +200,13 @@ class Labelling:
         if self._store is not None:
             self._store.take_corrections(self._predict_from)
             self._take_labels(self._store)
+            self._reweigh()
             self.notes += self._store.notes
+        if names := self._unlabeled_classes():
+            self.notes.append(
+                "These classes have no label, so each starts from the texts most like "
+                f"its name: {listed(names)} (`classes`)."
+            )
         if self._no_column is not None:
             self.notes.append(f"Added the column {quoted(self.target)} for labels.")
 
@@ -187,6 +218,7 @@ class Labelling:
         self.target = self._group = self._store = self._no_column = None
         self.labels = pl.Series(dtype=pl.String).clear(len(self.table.cells))
         self.notes: list[str] = []
+        self._names = []
         self._random_state, self._progress = random_state, progress or no_progress
         self._forget_results()
 
@@ -216,8 +248,29 @@ class Labelling:
             features,
             self.labels.alias(self.target or ""),
             annotations=source.annotations,
+            folder=source.folder,
+            progress=self._progress,
         )
         self.notes += [*self.encoder.notes_, *notes]
+
+    def _unlabeled_classes(self) -> list[str]:
+        return seeding.without_labels(self._names, self.labels, self.encoder.match_case)
+
+    def _prepared(self, labels: pl.Series) -> tuple[TableEncoder, Encoded, pl.Series]:
+        """Return the encoder and numbers that go with `labels`, and those to fit on."""
+        match_case = self.encoder.match_case
+        if names := seeding.without_labels(self._names, labels, match_case):
+            rows = labels.is_null().to_numpy()
+            labels = seeding.with_seeds(
+                labels, names, self.encoded, rows, self._progress
+            )
+        # A copy, so that a pipeline that was handed out stays as it is.
+        encoder = copy.copy(self.encoder)
+        encoded = encoder.reweigh(self.encoded, labels, progress=self._progress)
+        return encoder, encoded, labels
+
+    def _reweigh(self) -> None:
+        self.encoder, self.encoded, self._fitted_labels = self._prepared(self.labels)
 
     @classmethod
     def from_model(
@@ -267,7 +320,9 @@ class Labelling:
             missing=missing or encoder.missing, decimal=decimal, date_order=date_order
         )
         self._progress("Preparing the columns", 0, 0)
-        self.encoded, notes = saved.encode_other(self.encoder, self.table)
+        self.encoded, notes = saved.encode_other(
+            self.encoder, self.table, self._progress
+        )
         self.notes += notes
 
     @property
@@ -297,6 +352,11 @@ class Labelling:
             rows[self._store.merged.audited] = False
         return rows
 
+    @property
+    def _can_fit(self) -> bool:
+        n_classes = self.labels.drop_nulls().n_unique() + len(self._unlabeled_classes())
+        return self._is_fitted or n_classes > 1
+
     def _label_store(self) -> LabelStore:
         if self._store is None:
             raise InputError("This needs labels; give the table's `target` column.")
@@ -304,9 +364,9 @@ class Labelling:
 
     def _check_classes(self) -> None:
         self._label_store()
-        if self._no_column is not None and not self._is_labeled.any():
+        if self._no_column is not None and not self._fitted_labels.count():
             raise self._no_column
-        preparing.check_classes(self.labels, str(self.target))
+        preparing.check_classes(self._fitted_labels, str(self.target))
 
     def set_labels(self, labels: Mapping[int, Any]) -> Self:
         """Give rows labels, in place of any that they have.
@@ -319,9 +379,10 @@ class Labelling:
         store = self._label_store()
         store.change(neighbors.positions(list(labels), self.table), [*labels.values()])
         self._take_labels(store)
+        self._reweigh()
         return self
 
-    def _fit(self, model: Any, labels: pl.Series) -> Any:
+    def _fit(self, model: Any, X: Array, labels: pl.Series) -> Any:
         task = partial(self._progress, f"Fitting {type(model).__name__}")
         own_callback = model.callback
 
@@ -332,21 +393,34 @@ class Labelling:
         task(0, 0)
         model.callback = report
         try:
-            return model.fit(self.encoded.X, np.array(labels.to_list(), dtype=object))
+            return model.fit(X, np.array(labels.to_list(), dtype=object))
         finally:
             model.callback = own_callback
 
     def _predict_from(self, labels: pl.Series) -> Predictions:
         """Return what this job would predict from other labels."""
-        model = self._fit(clone(self.model), labels)
-        return fitted_rows(model, self.encoded.X, labels.is_not_null().to_numpy())
+        _, encoded, fitted = self._prepared(labels)
+        model = self._fit(clone(self.model), encoded.X, fitted)
+        return self._fitted_rows(model, encoded.X, labels, fitted)
+
+    def _fitted_rows(
+        self, model: Any, X: Array, labels: pl.Series, fitted: pl.Series
+    ) -> Predictions:
+        """Return the predictions; a row that only started a class is one of them."""
+        given = labels.is_not_null().to_numpy()
+        result = fitted_rows(model, X, given, self._progress)
+        if len(seeds := np.flatnonzero(fitted.is_not_null().to_numpy() & ~given)):
+            result = replace_rows(result, seeds, predict_rows(model, X[seeds]))
+        return result
 
     def fit(self) -> Self:
         """Fit the model now, unless it is fitted to the labels as they are."""
         if not self._is_fitted:
             self._check_classes()
             # A copy is fitted, so that a pipeline that was handed out stays as it is.
-            self.model = self._fit(clone(self.model), self.labels)
+            self.model = self._fit(
+                clone(self.model), self.encoded.X, self._fitted_labels
+            )
             self._is_fitted = True
         return self
 
@@ -371,7 +445,7 @@ class Labelling:
         if store is None:
             result = predict_rows(model, X, self._progress)
         else:
-            result = fitted_rows(model, X, self._is_labeled, self._progress)
+            result = self._fitted_rows(model, X, self.labels, self._fitted_labels)
         if store is not None and store.is_audited:
             rows, answers = store.merged.audited, store.merged.answers
             self._audit = audit_predictions(
@@ -458,8 +532,7 @@ class Labelling:
             raise InputError(
                 "Every row with measurements has a label, so none is left to suggest."
             )
-        can_fit = self._is_fitted or self.labels.drop_nulls().n_unique() > 1
-        model = self.fit().model if can_fit else None
+        model = self.fit().model if self._can_fit else None
         self._progress("Choosing rows", 0, 0)
         chosen = suggest(
             self.encoded.X[usable],
@@ -482,13 +555,17 @@ class Labelling:
     ) -> Output:
         """Return the rows that are nearest to others, under the learned distance.
 
+        Without a `target`, or in a folder with no classes, the distance is the plain
+        one between the scaled columns.
+
         Parameters
         ----------
         rows : sequence of int, default=None
             The numbers of the rows to find neighbours for. None is all of them.
         query : str, path-like, Table or data frame, default=None
-            Another table, whose rows to find neighbours for. Without it they are this
-            table's own, and a row is not its own neighbour.
+            Another table, whose rows to find neighbours for; or a sentence, or the path
+            of a picture. Without it they are this table's own rows, and a row is not
+            its own neighbour.
         count : int, default=5
             Neighbours for each row.
 
@@ -498,24 +575,31 @@ class Labelling:
             ``row``, ``rank``, ``neighbor_row``, ``distance``, and that row's cells.
         """
         own, X = query is None, self.encoded.X
-        table = self.table if own else preparing.as_table(query)
-        queries, notes = (
-            (self.encoded, []) if own else saved.encode_other(self.encoder, table)
-        )
+        table, wanted, notes, warnings = self.table, X, list[str](), list[str]()
+        if not own:
+            table, wanted, notes, warnings = queries.encode_query(
+                query, self.encoder, self.encoded, self._progress
+            )
         asked = neighbors.positions(rows, table)
         width = self.table.cells.width
         count = neighbors.checked_count(count, len(X) - own, len(asked), width)
+        has_no_target = self.target is None or self.table.format == FOLDER
+        is_plain = has_no_target and not self._can_fit
+        metric = neighbors.plain_metric(X) if is_plain else self.fit().model.metric_
         distances, found = neighbors.search(
-            self.fit().model.metric_, X, queries.X[asked], count + own, self._progress
+            metric, X, wanted[asked], count + own, self._progress
         )
         if own:
             distances, found = without_own(distances, found, asked)
         numbers = table.row_numbers[asked]
         result = neighbors.neighbor_list(numbers, distances, self.table, found)
-        if not own:
-            result.notes += notes
-            result.warnings += queries.warnings
+        result.notes += notes
+        result.warnings += warnings
         return result
+
+    def pictures(self) -> list[Path | None]:
+        """Return the file of each row's picture, or None where it has none."""
+        return self.encoder.pictures(self.table.cells, folder=self.table.folder)
 
     def _group_codes(self) -> Index | None:
         if self._group is None:
@@ -543,6 +627,11 @@ class Labelling:
         """
         check_count("folds", folds, 2)
         self._check_classes()
+        if names := self._unlabeled_classes():
+            raise TooFewLabelsError(
+                f"There is no label to hold out for {listed(names)}. Label a few rows "
+                "of each class, or draw an audit."
+            )
         result = cross_validate(
             [_unfitted(model) for model in models or [self.model]],
             self.encoded.X,

@@ -45,7 +45,7 @@ def filled_where_labeled(table: Table, encoded: Encoded, labeled: Mask) -> list[
 
 def following_row_order(encoded: Encoded) -> list[str]:
     """Return a warning about the columns that rise or fall from row to row."""
-    X = encoded.X[:: -(-len(encoded.X) // _MOST_ROWS)]
+    X = encoded.plain[:: -(-len(encoded.X) // _MOST_ROWS)]
     if len(X) < _FEWEST_ORDERED:
         return []
     ranks = stats.rankdata(X, axis=0) - (len(X) + 1) / 2

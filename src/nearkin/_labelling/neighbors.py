@@ -12,12 +12,16 @@ from nearkin._core.types import Array, Index
 from nearkin._core.validation import check_count
 from nearkin._estimators.neighbors import NeighborIndex
 from nearkin._geometry.metric import Metric
+from nearkin._geometry.quadratic import LinearMetric
+from nearkin._geometry.space import fit_space
 from nearkin._labelling.output import Output
 from nearkin._tables.limits import MAX_CELLS
 from nearkin._tables.table import Table
 
 #: Queries are searched this many at a time, so that progress can be shown.
 _BATCH_ROWS = 10_000
+#: Without labels, a wider table is searched along so many principal axes.
+_PLAIN_RANK = 512
 
 
 def positions(numbers: Sequence[int] | None, table: Table) -> Index:
@@ -45,6 +49,12 @@ def checked_count(wanted: int, available: int, n_queries: int, width: int) -> in
             "about fewer rows."
         )
     return count
+
+
+def plain_metric(X: Array) -> Metric:
+    """Return the distance without labels: between standardised columns, or blocks."""
+    space = fit_space(X, standardize=True, max_rank=_PLAIN_RANK)
+    return LinearMetric(np.eye(space.n_dims), space)
 
 
 def search(

@@ -14,6 +14,7 @@ from nearkin._core.types import Data
 from nearkin._core.wording import listed, quoted
 from nearkin._tables.cells import unnamed
 from nearkin._tables.encoder import TableEncoder
+from nearkin._tables.folders import CLASS, FOLDER, IMAGE
 from nearkin._tables.frames import as_frame
 from nearkin._tables.kinds import column_options
 from nearkin._tables.names import find_column, match_names
@@ -44,6 +45,11 @@ def find_target(name: str, columns: list[str]) -> tuple[str, InputError | None]:
         if name.isdecimal() or not name.strip():
             raise
         return name, error
+
+
+def usual_target(table: Table, classes: Sequence[str]) -> str | None:
+    """Return the column of labels where it goes without saying."""
+    return CLASS if table.format == FOLDER or classes else None
 
 
 def _named_columns(values: Data, columns: list[str]) -> list[str]:
@@ -88,6 +94,8 @@ def encoder_for(
         for option in column_options()
     }
     chosen = {name for names in named.values() for name in names}
+    if table.format == FOLDER and IMAGE not in chosen:
+        named["images"].append(IMAGE)
     earlier = [] if target is None else earlier_results(columns, target)
     earlier = [name for name in earlier if name not in chosen]
     named["ignore"] += [*earlier, *(name for name in ignore if name != target)]

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearkin._core.errors import InputError
 from nearkin._core.pipelines import earlier_steps, last_step
+from nearkin._core.tasks import TaskProgress
 from nearkin._core.wording import count
 from nearkin._persistence import load
 from nearkin._tables.encoded import Encoded
@@ -90,9 +91,13 @@ def _aligned(table: Table, encoder: TableEncoder) -> pl.DataFrame:
     return cells
 
 
-def encode_other(encoder: TableEncoder, table: Table) -> tuple[Encoded, list[str]]:
+def encode_other(
+    encoder: TableEncoder, table: Table, progress: TaskProgress
+) -> tuple[Encoded, list[str]]:
     """Encode another table than the one that `encoder` was fitted on, with notes."""
-    encoded = encoder.encode(_aligned(table, encoder))
+    encoded = encoder.encode(
+        _aligned(table, encoder), folder=table.folder, progress=progress
+    )
     n_rows = int(encoded.gaps.any(axis=1).sum())
     note = f"Filled gaps in {count(n_rows, 'row')} with the model's column means."
     return encoded, [note] if n_rows else []

@@ -66,8 +66,8 @@ STORED_CLASSES = (
         "TableEncoder",
         "nearkin.tables:TableEncoder",
         "missing decimal date_order match_case n_features_in_ kinds_ notes_ "
-        "target_name_ _columns _means _usual_decimal _usual_measured",
-        migrations=(workbook_times,),
+        "target_name_ _columns _means _usual_decimal _usual_measured _weights",
+        migrations=(workbook_times, added(_weights=None)),
     ),
     StoredClass(
         "NumberColumn",
@@ -94,8 +94,23 @@ STORED_CLASSES = (
     ),
     StoredClass(
         "TextColumn",
-        "nearkin._tables.columns.text:TextColumn",
+        "nearkin._tables.columns.topics:TopicsColumn",
         "name words weights components",
+    ),
+    StoredClass(
+        "TextBlocks",
+        "nearkin._tables.columns.text:TextColumn",
+        "name words model width",
+    ),
+    StoredClass("Words", "nearkin._tables.words:Words", "terms rarities components"),
+    StoredClass(
+        "ImageColumn", "nearkin._tables.columns.image:ImageColumn", "name model width"
+    ),
+    StoredClass("Pretrained", "nearkin._embedding.hub:Pretrained", "name revision"),
+    StoredClass(
+        "Weights",
+        "nearkin._tables.weights:Weights",
+        "stops is_block priors scales shares names named",
     ),
     # Metrics
     StoredClass("Space", "nearkin._geometry.space:Space", "center weights basis"),

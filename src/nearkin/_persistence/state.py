@@ -5,6 +5,7 @@ import inspect
 import math
 from collections.abc import Callable
 from enum import Enum
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,8 @@ class Packer:
                 if math.isfinite(value)
                 else {"type": "float", "value": str(value)}
             )
+        if isinstance(value, PurePath):
+            return str(value)
         if type(value) is list:
             return [self.pack(item, where) for item in value]
         if type(value) in _SEQUENCES.values():

@@ -80,6 +80,7 @@ def render(run: Run) -> str:
             confusions=checked and checks.confusions(checked),
             most_confusions=checks.MAX_CONFUSIONS,
             regions=bars,
+            gallery=sections.gallery(run),
             columns=columns,
             long_columns=sections.long_columns(columns, [*doubted, *suspected]),
             uncertain=doubted,

@@ -7,6 +7,7 @@ from nearkin._advice.audit import Audit
 from nearkin._advice.evaluation import Evaluation
 from nearkin._advice.predictions import Predictions
 from nearkin._core.types import Index
+from nearkin._embedding.pictures import thumbnail_address
 from nearkin._tables.encoded import Encoded
 from nearkin._tables.encoder import TableEncoder
 from nearkin._tables.table import Table
@@ -30,6 +31,14 @@ class Run:
     notes: list[str]
     warnings: list[str]
     seed: int
+
+    def thumbnail(self, row: int) -> str | None:
+        """Return the address of a small picture of the row at this position."""
+        if "image" not in self.encoder.kinds_.values():
+            return None
+        cells = self.table.cells.slice(int(row), 1)
+        [path] = self.encoder.pictures(cells, folder=self.table.folder)
+        return thumbnail_address(path)
 
     @property
     def source(self) -> str:

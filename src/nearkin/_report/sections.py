@@ -15,6 +15,7 @@ from nearkin._tables.cells import as_text, unnamed
 
 MAX_REGIONS, MAX_REGIONS_OF_ONE_COLUMN, BARS_A_REGION = 12, 100, 5
 MAX_CASES, NEIGHBORS_A_CASE, CELLS_A_ROW = 8, 3, 5
+_GALLERY_CLASSES, _PICTURES_A_CLASS = 30, 10
 #: A cell of more characters than this is wrapped.
 _SHORT_CELL = 24
 #: A class is compared with the others on at most so many rows from each side.
@@ -42,6 +43,8 @@ class Line:
     number: int
     code: int
     cells: list[str]
+    #: The address of its thumbnail.
+    picture: str | None
     distance: float | None = None
 
 
@@ -58,7 +61,7 @@ def cells_of(run: Run, column: str, rows: Any) -> list[str]:
     """Return some cells as they were typed."""
     if column not in run.table.cells.columns:  # It is one place of a vector.
         place = run.encoded.sources.tolist().index(column)
-        return [f"{value:.4g}" for value in run.encoded.X[rows, place]]
+        return [f"{value:.4g}" for value in run.encoded.plain[rows, place]]
     return (
         as_text(unnamed(run.table.cells[column]).gather(rows)).fill_null("").to_list()
     )
@@ -67,7 +70,7 @@ def cells_of(run: Run, column: str, rows: Any) -> list[str]:
 def _contrast(run: Run, name: str, rows: Index, members: Mask) -> str:
     """Say how the `members` among `rows` differ from the others in one column."""
     column = next(column for column in run.encoded.columns if column.name == name)
-    block = run.encoded.X[np.ix_(rows, run.encoded.sources == name)]
+    block = run.encoded.plain[np.ix_(rows, run.encoded.sources == name)]
     if name not in run.table.cells.columns:  # It is one place of a vector.
         return column.contrast(pl.Series(block[:, 0]), block, members)
     return column.contrast(unnamed(run.table.cells[name]).gather(rows), block, members)
@@ -131,10 +134,18 @@ def cases(run: Run, rows: Index, confidence: Array, columns: list[str]) -> list[
     def line(row: int, distance: float | None = None) -> Line:
         cells = [cells_of(run, column, [row])[0] for column in columns]
         return Line(
-            int(run.table.row_numbers[row]), int(run.result.codes[row]), cells, distance
+            int(run.table.row_numbers[row]),
+            int(run.result.codes[row]),
+            cells,
+            run.thumbnail(row),
+            distance,
         )
 
     labeled = np.flatnonzero(run.result.given)
+    if not len(labeled):
+        return [
+            Case(line(r), float(c), []) for r, c in zip(rows, confidence, strict=True)
+        ]
     index = NeighborIndex(run.model.metric_).fit(run.encoded.X[labeled])
     count = min(NEIGHBORS_A_CASE + 1, len(labeled))
     distances, found = index.kneighbors(run.encoded.X[rows], n_neighbors=count)
@@ -145,6 +156,26 @@ def cases(run: Run, rows: Index, confidence: Array, columns: list[str]) -> list[
         others = [line(i, d) for i, d in zip(near, far, strict=True) if i != row]
         result.append(Case(line(row), float(sure), others[:NEIGHBORS_A_CASE]))
     return result
+
+
+def gallery(run: Run) -> dict[int, list[tuple[int, str]]]:
+    """Return the positions and thumbnails of a few pictures of the largest classes.
+
+    They are predicted ones, evenly from the surest to the least sure.
+    """
+    if "image" not in run.encoder.kinds_.values():
+        return {}
+    result, found = run.result, {}
+    sizes = np.bincount(result.codes)
+    for code in np.sort(np.argsort(-sizes, kind="stable")[:_GALLERY_CLASSES]).tolist():
+        rows = np.flatnonzero((result.codes == code) & ~run.encoded.blank)
+        if not result.given[rows].all():
+            rows = rows[~result.given[rows]]
+        rows = rows[np.argsort(-result.confidence[rows], kind="stable")]
+        places = np.linspace(0, len(rows) - 1, min(len(rows), _PICTURES_A_CLASS))
+        shown = [(row, run.thumbnail(row)) for row in rows[places.round().astype(int)]]
+        found[code] = [(row, address) for row, address in shown if address]
+    return {code: shown for code, shown in found.items() if shown}
 
 
 def long_columns(columns: list[str], shown: list[Case]) -> set[str]:

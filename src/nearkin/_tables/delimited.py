@@ -63,7 +63,11 @@ def guess_separator(text: str) -> str:
         scores[best] < 0.5 or (best == "," and decimals)
     ):
         return " "
-    return best if scores[best] else ","
+    # In one column of sentences, a few have a semicolon and any commas are in quotes.
+    is_scattered = scores[best] < 0.25 and not all(best in line for line in lines[-3:])
+    if not scores[best] or (is_scattered and not scores[","] and best not in lines[0]):
+        return ","
+    return best
 
 
 def _check_size(text: str, separator: str) -> None:

@@ -31,6 +31,8 @@ class Encoded:
     warnings: tuple[str, ...]
     #: The fitted encodings, in the order of their blocks in `X`. They are not public.
     columns: tuple[Column, ...]
+    #: `X` before its blocks were weighted. It is not public either.
+    plain: Array
 
     @cached_property
     def sources(self) -> LabelArray:

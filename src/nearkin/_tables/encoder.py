@@ -1,8 +1,11 @@
 """The scikit-learn transformer from raw columns to numbers."""
 
+import os
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +16,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearkin._core.errors import InputError
 from nearkin._core.record import mark_blank
+from nearkin._core.tasks import TaskProgress, no_progress
 from nearkin._core.types import Array, Data, LabelArray
 from nearkin._core.validation import check_choice
 from nearkin._core.wording import count, listed, quoted
+from nearkin._embedding.names import IMAGE_MODEL, TEXT_MODEL
+from nearkin._tables import blocks, showing
 from nearkin._tables.columns.base import Column
 from nearkin._tables.columns.number import NumberColumn
 from nearkin._tables.encoded import Encoded
@@ -31,6 +37,7 @@ from nearkin._tables.names import (
 )
 from nearkin._tables.numbers import table_decimal
 from nearkin._tables.parse import Cells, Conventions, TableContext
+from nearkin._tables.weights import Weights
 
 #: A row is blank if it has under this share of the usual number of measurements. The
 #: share is not zero, because a row that was never measured often still has a number
@@ -65,10 +72,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     """Turn a raw data frame into numbers, and say how.
 
     Numbers and dates are read however they are written, categories become
-    indicators, free text becomes a few components, gaps get the column's mean, and
-    identifiers are left out. Where a column has many gaps, they get an indicator too.
-    The classes play no part. Columns are matched by name, and come out in the order of
-    their names, so their order in a file changes nothing.
+    indicators, gaps get the column's mean, and identifiers are left out. Where a column
+    has many gaps, they get an indicator too. Columns are matched by name, and come out
+    in the order of their names, so their order in a file changes nothing.
+
+    Free text, pictures and long vectors each become a block of numbers. In a table
+    that has one, the encoder also scales the blocks and columns, by what the rows and
+    the labels say of their use, and nearkin's classifiers keep that scaling.
 
     Parameters
     ----------
@@ -76,6 +86,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         Columns of each kind, where the guess is wrong.
     options : sequence of str, default=None
         Columns whose cells list several options, as in ``email;phone``.
+    images : sequence of str, default=None
+        Columns of paths to pictures.
     ignore : sequence of str, default=None
         Columns to leave out.
     missing : sequence of str, default=None
@@ -88,13 +100,22 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         ambiguous.
     match_case : bool, default=False
         Whether categories that differ only in letter case are different.
+    embed : bool, default=False
+        Whether free text is also read by its meaning, with a pretrained model. This
+        needs the extra ``embed``.
+    text_model : str or path-like, default=None
+        That model, by its name on the Hugging Face Hub or its folder. It implies
+        `embed`. None is ``sentence-transformers/all-MiniLM-L6-v2``.
+    image_model : str or path-like, default=None
+        The same for pictures. None is ``facebook/dinov2-small``; "pixels" needs no
+        model and no extra.
 
     Attributes
     ----------
     kinds_ : dict of str to str
-        What each column was taken for. "number", "date", "category", "options" and
-        "text" are used; "identifier", "constant", "sparse", "nested", "annotation" and
-        "ignored" are not.
+        What each column was taken for. "number", "date", "category", "options", "text"
+        and "image" are used; "identifier", "constant", "sparse", "nested", "unread",
+        "annotation" and "ignored" are not.
     notes_ : tuple of str
         What was guessed, each with the option that overrides it.
     target_name_ : str or None
@@ -122,6 +143,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
            [3. , 0. ]])
     """
 
+    _weights: Weights | None
+
     def __init__(
         self,
         *,
@@ -130,22 +153,30 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         dates: Sequence[str] | None = None,
         text: Sequence[str] | None = None,
         options: Sequence[str] | None = None,
+        images: Sequence[str] | None = None,
         ignore: Sequence[str] | None = None,
         missing: Sequence[str] | None = None,
         decimal: str | None = None,
         date_order: str | None = None,
         match_case: bool = False,
+        embed: bool = False,
+        text_model: str | os.PathLike[str] | None = None,
+        image_model: str | os.PathLike[str] | None = None,
     ) -> None:
         self.numeric = numeric
         self.categorical = categorical
         self.dates = dates
         self.text = text
         self.options = options
+        self.images = images
         self.ignore = ignore
         self.missing = missing
         self.decimal = decimal
         self.date_order = date_order
         self.match_case = match_case
+        self.embed = embed
+        self.text_model = text_model
+        self.image_model = image_model
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Work out what each column holds.
@@ -155,7 +186,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         X : data frame or array-like of shape (n_rows, n_columns)
             Cells of any type.
         y : array-like of shape (n_rows,), default=None
-            Its name is kept, and gaps that follow its own get no indicator.
+            The labels, which weigh the blocks. Its name is kept, and gaps that follow
+            its own get no indicator.
 
         Returns
         -------
@@ -172,7 +204,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         X : data frame or array-like of shape (n_rows, n_columns)
             Cells of any type.
         y : array-like of shape (n_rows,), default=None
-            Its name is kept, and gaps that follow its own get no indicator.
+            As for `fit`.
 
         Returns
         -------
@@ -215,6 +247,32 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         names = [name for column in self._columns for name in column.feature_names]
         return np.array(names, dtype=object)
 
+    def pictures(self, X: Data, *, folder: Path | None = None) -> list[Path | None]:
+        """Return the file of each row's picture, or None.
+
+        Parameters
+        ----------
+        X : data frame
+            Of several columns of pictures, the first is taken.
+        folder : pathlib.Path, default=None
+            As for `encode`.
+        """
+        check_is_fitted(self)
+        return showing.row_pictures(as_frame(X)[0], self.kinds_, folder)
+
+    def class_words(self, X: Data, y: Data) -> dict[Any, list[str]]:
+        """Return the words that set each class apart; nothing without free text.
+
+        Parameters
+        ----------
+        X : data frame
+            The rows.
+        y : array-like of shape (n_rows,)
+            A class, given or predicted, for every row.
+        """
+        check_is_fitted(self)
+        return showing.class_words(as_frame(X)[0], self.kinds_, np.asarray(y))
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -241,12 +299,26 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                     )
         return {name: kinds[option] for name, option in given.items()}
 
+    def _models(self) -> tuple[str | None, str | None]:
+        """Return the models that were asked for, for text and for pictures."""
+        check_choice("embed", self.embed, (True, False))
+        text = self.text_model or (TEXT_MODEL if self.embed else None)
+        image = self.image_model or (IMAGE_MODEL if self.images else None)
+        return str(text) if text else None, str(image) if image else None
+
     def fit_encode(
-        self, X: Data, y: Data = None, *, annotations: Collection[str] = ()
+        self,
+        X: Data,
+        y: Data = None,
+        *,
+        annotations: Collection[str] = (),
+        folder: Path | None = None,
+        progress: TaskProgress = no_progress,
     ) -> Encoded:
         """Fit as `fit` does, and return what `encode` would for the same rows.
 
         The columns in `annotations` are left out, unless they are given a kind.
+        `folder` and `progress` are as for `encode`.
         """
         frame, named = as_frame(X)
         if frame.is_empty():
@@ -264,15 +336,19 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
         given = self._given_kinds(frame.columns)
         ignored = [name for name, kind in given.items() if kind == "ignored"]
-        frame = spread_vectors(
-            pl.DataFrame([c for c in frame if c.name not in ignored])
-        )
+        whole = pl.DataFrame([c for c in frame if c.name not in ignored])
+        frame = spread_vectors(whole)
         self._usual_decimal = self.decimal or table_decimal(frame)
         conventions = self._conventions(self._usual_decimal)
         messages: list[str] = []
+        text_model, image_model = self._models()
         context = TableContext(
             labeled=labeled_rows(y, frame.height),
             has_nameless_first=has_nameless_first(frame.columns),
+            text_model=text_model,
+            image_model=image_model,
+            folder=folder,
+            progress=progress,
         )
         cells = {c.name: Cells(c, conventions, messages, context) for c in frame}
         self.kinds_ = {
@@ -288,20 +364,28 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         }
         context.marked_gaps.update(worth_marking(number_gaps, context.labeled))
         self._columns = self._fit_columns(cells)
+        learned = {column.name for column in self._columns}
+        unused = [n for c in cells.values() if c.name not in learned for n in c.notes]
         if not self._columns:
             raise InputError(
                 f"No column is left to learn from in {frame.height} sample(s). "
-                f"{' '.join(self._describe_kinds())}"
+                + " ".join([*self._describe_kinds(), *unused])
+            )
+        if text_model and "text" not in self.kinds_.values():
+            messages.append(
+                "No column holds free text, so none is embedded. Name one with `text`."
             )
         used = [cells[column.name] for column in self._columns]
         values = self._stack(used)
         gaps = np.isnan(values)
         n_known = np.maximum(len(values) - gaps.sum(axis=0), 1)
         self._means = values.sum(axis=0, where=~gaps) / n_known
+        vectors = set(whole.columns) - set(frame.columns)
+        self._weights = blocks.unfitted_weights(self._columns, vectors)
         self._usual_measured = float(self._n_measured(values).mean())
-        encoded = self._filled(values, messages)
+        encoded = self.reweigh(self._filled(values, messages), y, progress=progress)
 
-        notes = [note for column in used for note in column.notes]
+        notes = [note for column in used for note in column.notes] + unused
         marks = {
             column.numbers.decimal or self._usual_decimal
             for column in used
@@ -324,6 +408,41 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.notes_ = (*self._describe_kinds(), *notes)
         return encoded
 
+    def reweigh(
+        self, encoded: Encoded, y: Data, *, progress: TaskProgress = no_progress
+    ) -> Encoded:
+        """Weigh the blocks for other labels, which is far quicker than a new fit.
+
+        Parameters
+        ----------
+        encoded : Encoded
+            What `fit_encode` returned.
+        y : array-like of shape (n_rows,)
+            The labels of its rows.
+        progress : callable
+            As for `encode`.
+
+        Returns
+        -------
+        Encoded
+            The rows with the new weights; `encoded` itself if there is no block.
+        """
+        if self._weights is None:
+            return encoded
+        self._weights = blocks.learned(
+            self._weights, self._columns, encoded.plain, y, progress
+        )
+        self._usual_measured = float((~encoded.gaps @ self._weights.shares).mean())
+        return self._weighted(encoded)
+
+    def _weighted(self, encoded: Encoded) -> Encoded:
+        """Scale the rows. One is blank if it lacks what has most of the weight."""
+        if (weights := self._weights) is None:
+            return encoded
+        blank = ~encoded.gaps @ weights.shares < _BLANK_SHARE * self._usual_measured
+        X = mark_blank(encoded.plain * weights.scales, blank, weights)
+        return replace(encoded, X=X, blank=blank)
+
     def _fit_columns(self, cells: dict[str, Cells]) -> tuple[Column, ...]:
         table_kinds = KINDS.keys() & self.kinds_.values()
         columns = []
@@ -331,7 +450,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             if kind := KINDS.get(self.kinds_[name]):
                 column = kind.column.fit(cells[name], table_kinds)
                 if column is None:
-                    self.kinds_[name] = "identifier"
+                    self.kinds_[name] = kind.otherwise
                 elif column.feature_names:
                     columns.append(column)
         return tuple(columns)
@@ -351,13 +470,23 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             if names[kind]
         ]
 
-    def encode(self, X: Data) -> Encoded:
+    def encode(
+        self,
+        X: Data,
+        *,
+        folder: Path | None = None,
+        progress: TaskProgress = no_progress,
+    ) -> Encoded:
         """Return the numbers of `transform`, with what was noticed on the way.
 
         Parameters
         ----------
         X : data frame or array-like of shape (n_rows, n_columns)
             As for `transform`.
+        folder : pathlib.Path, default=None
+            Where the relative paths of pictures start. None is the working directory.
+        progress : callable
+            Gets the title of a long task, its steps done and their total.
 
         Returns
         -------
@@ -386,19 +515,20 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             )
         conventions = self._conventions(table_decimal(frame) or self._usual_decimal)
         messages: list[str] = []
-        cells = [Cells(frame[found[name]], conventions, messages) for name in wanted]
+        context = TableContext(folder=folder, progress=progress)
+        cells = [Cells(frame[found[n]], conventions, messages, context) for n in wanted]
         values = self._stack(cells)
         for column, new in zip(self._columns, cells, strict=True):
             column.compare(new)
-        return self._filled(values, messages)
+        return self._weighted(self._filled(values, messages))
 
     def _stack(self, cells: list[Cells]) -> Array:
         n_rows, n_features = len(cells[0].series), len(self.get_feature_names_out())
         if n_rows * n_features > 2 * MAX_CELLS:
             raise InputError(
                 f"As numbers, the table would have {n_rows * n_features:,} cells, and "
-                f"the limit is {2 * MAX_CELLS:,}. Leave out some categories with "
-                "`ignore`."
+                f"the limit is {2 * MAX_CELLS:,}. Leave out some columns with "
+                "`ignore`, or fit on part of the rows and predict the others in parts."
             )
         pairs = zip(self._columns, cells, strict=True)
         return np.hstack([column.encode(new) for column, new in pairs])
@@ -419,9 +549,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         gaps = np.isnan(values)
         blank = self._n_measured(values) < _BLANK_SHARE * self._usual_measured
         np.copyto(values, self._means, where=gaps)
-        encoded = Encoded(
-            mark_blank(values, blank), gaps, blank, tuple(messages), self._columns
-        )
+        X = mark_blank(values, blank)
+        encoded = Encoded(X, gaps, blank, tuple(messages), self._columns, values)
         if np.isnan(self._means).any() and gaps.any():
             raise InputError(
                 f"Column {quoted(encoded.sources[gaps.any(axis=0)][0])} has gaps, and "
@@ -438,5 +567,5 @@ class NumberReader(TableEncoder):
         self.kinds_, self.target_name_ = dict.fromkeys(names, "number"), None
         self._columns = tuple(NumberColumn(n, np.full(5, np.nan), None) for n in names)
         self._means, self._usual_decimal = np.full(len(names), np.nan), None
-        self._usual_measured = float(len(names))
+        self._usual_measured, self._weights = float(len(names)), None
         return self

@@ -8,6 +8,7 @@ import polars as pl
 from nearkin._core.types import Array
 from nearkin._tables.cells import declared_keys
 from nearkin._tables.parse import Cells
+from nearkin._tables.words import UNSPACED
 
 _THING = (
     r"(?:sample|specimen|patient|subject|case|record|row|serial|animal|participant)"
@@ -26,6 +27,8 @@ _NO_NAME = re.compile(r"column \d+")
 _EXPECTED_TIES = 10
 #: A column of numbers holds at most so many different words, such as "not detected".
 _MOST_REMARKS = 10
+#: In a script without spaces, so many characters count as a word.
+_LETTERS_A_WORD = 3
 
 
 def _words(name: str) -> str:
@@ -115,7 +118,11 @@ def kind_of_words(cells: Cells) -> str:
         return "category" if recurring and cells.blank_is_value else "sparse"
     if n_distinct <= 20 and (n_distinct < len(keys) or len(keys) < 5):
         return "category"
-    if keys.head(1000).str.count_matches(" ").to_numpy().mean() >= 2:
+    spaces, unspaced = (
+        keys.head(1000).str.count_matches(f"[{letters}]").to_numpy().mean()
+        for letters in (" ", UNSPACED)
+    )
+    if spaces + unspaced / _LETTERS_A_WORD >= 2:
         return "text" if n_distinct > len(keys) / 5 else "category"
     named = _ID_NAME.fullmatch(_words(cells.name))
     return "identifier" if named or n_distinct > len(keys) / 2 else "category"

@@ -23,6 +23,8 @@ class Kind:
     noun: str
     #: Where its class is, as "module:class".
     home: str
+    #: The reason in `LEFT_OUT` for a column that its class could not fit.
+    otherwise: str = "identifier"
 
     @property
     def column(self) -> "type[Column]":
@@ -36,6 +38,13 @@ _PACKAGE = "nearkin._tables.columns"
 KINDS = {
     kind.name: kind
     for kind in (
+        Kind(
+            "image",
+            "images",
+            "paths of pictures",
+            f"{_PACKAGE}.image:ImageColumn",
+            "unread",
+        ),
         Kind("number", "numeric", "numbers", f"{_PACKAGE}.number:NumberColumn"),
         Kind("date", "dates", "dates", f"{_PACKAGE}.date:DateColumn"),
         Kind(
@@ -60,6 +69,7 @@ LEFT_OUT = {
     "constant": "constant or empty",
     "sparse": "mostly empty text",
     "nested": "lists or binary data",
+    "unread": "pictures that need a model",
     "annotation": "the file's annotations",
     "ignored": "asked",
 }

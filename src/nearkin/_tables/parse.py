@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from nearkin._core.tasks import TaskProgress, no_progress
 from nearkin._core.types import Array, Mask
 from nearkin._tables.cells import PLACEHOLDERS, blank_out, tidy, unnamed, value_keys
 from nearkin._tables.dates import Dates, plain_dates, read_dates
@@ -30,7 +32,7 @@ class Conventions:
 
 @dataclass(frozen=True, eq=False)
 class TableContext:
-    """What a column may know of the rest of the table that it is fitted on."""
+    """What a column may know of the rest of the table that it is in."""
 
     #: Which rows have a label, if that is known.
     labeled: Mask | None = None
@@ -38,6 +40,12 @@ class TableContext:
     has_nameless_first: bool = False
     #: The columns of numbers whose gaps get an indicator.
     marked_gaps: set[str] = field(default_factory=set)
+    #: The models that were asked for; with none for text, it is read by its words.
+    text_model: str | None = None
+    image_model: str | None = None
+    #: Where the relative paths of pictures start.
+    folder: Path | None = None
+    progress: TaskProgress = no_progress
 
 
 class Cells:

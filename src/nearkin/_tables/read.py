@@ -22,12 +22,14 @@ from nearkin._tables.arff import is_arff, read_arff
 from nearkin._tables.arrays import read_npy, read_npz
 from nearkin._tables.decode import decode
 from nearkin._tables.delimited import read_delimited
+from nearkin._tables.folders import read_folder
 from nearkin._tables.forks import check_not_forked
 from nearkin._tables.formats import (
     FORMATS,
     TEXT_FORMATS,
     WORKBOOKS,
     binary_format,
+    is_zarr,
     refuse_other_files,
 )
 from nearkin._tables.layout import LayoutOptions
@@ -119,7 +121,8 @@ def read_table(
     Parameters
     ----------
     path : str or path-like
-        The file. Text may be gzipped.
+        The file. Text may be gzipped. A folder of pictures gives the columns ``image``,
+        their paths, and ``class``, the names of their subfolders.
     format : str, default=None
         "csv", which stands for all text with separated cells, "xlsx", "xls", "ods",
         "parquet", "arff", "libsvm", "npy", "npz", "h5ad" or "zarr".
@@ -174,6 +177,8 @@ def read_table(
     path, options = Path(path), LayoutOptions(header_row, data_rows, transpose)
     notes: list[str] = []
     try:
+        if path.is_dir() and not is_zarr(path):
+            return read_folder(path)
         with _seekable(path) as source:
             found = binary_format(source)
             if format not in (None, found) and (found or format not in TEXT_FORMATS):

@@ -24,7 +24,8 @@ class Table:
     row_numbers : ndarray of shape (n_rows,)
         Each row's number in the file as a spreadsheet shows it, counting from 1.
     format : str
-        The format that the file was read in, or "frame" for a data frame.
+        The format that the file was read in, "pictures" for a folder of them, or
+        "frame" for a data frame.
     notes : tuple of str
         What was guessed or skipped, each with the option that overrides it.
     path : pathlib.Path or None
@@ -44,6 +45,11 @@ class Table:
     path: Path | None = None
     partial: bool = False
     annotations: tuple[str, ...] = ()
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the relative paths of pictures start; None is the working directory."""
+        return None if self.path is None or self.path.is_dir() else self.path.parent
 
     def split(
         self,

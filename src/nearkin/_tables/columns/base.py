@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,16 @@ from nearkin._core.types import Array, Mask
 from nearkin._core.wording import count, listed, quoted
 from nearkin._tables.cells import as_text
 from nearkin._tables.parse import Cells
+
+
+class Block(NamedTuple):
+    """Numbers of a column that keep their relative sizes, as an embedding's do."""
+
+    #: What its features are called.
+    name: str
+    width: int
+    #: What it counts for before there is any evidence.
+    weight: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +51,15 @@ class Column(ABC):
         """Return the encoding, or None if no two cells have anything in common."""
 
     @property
+    def blocks(self) -> tuple[Block, ...]:
+        """The blocks that `encode` returns side by side, if it returns such."""
+        return ()
+
+    @property
     def feature_names(self) -> list[str]:
         """Names of the columns that `encode` returns."""
-        return [self.name]
+        names = [f"{b.name}{i + 1}" for b in self.blocks for i in range(b.width)]
+        return [f"{self.name}:{name}" for name in names] or [self.name]
 
     @abstractmethod
     def encode(self, cells: Cells) -> Array:

@@ -1,41 +1,35 @@
 """Columns of free text."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
 
+from nearkin._core.tasks import TaskProgress
 from nearkin._core.types import Array, Mask
+from nearkin._core.wording import quoted
+from nearkin._embedding.hub import Pretrained, identify
+from nearkin._embedding.vectors import embed_texts
 from nearkin._tables.cells import tidy
-from nearkin._tables.columns.base import Column
+from nearkin._tables.columns.base import Block, Column
 from nearkin._tables.guesses import kind_of_words
 from nearkin._tables.parse import Cells
+from nearkin._tables.words import Words, telling_words, unit_rows
 
-MAX_WORDS = 20_000
-#: Components of a text in a table that has only text.
-_COMPONENTS_ALONE = 64
-#: Each component counts as much as another column, so many would crowd those out.
-_COMPONENTS_BESIDE_OTHERS = 4
-#: So many words describe a class.
-_WORDS_SHOWN = 5
-
-
-def _word_counter(**options: Any) -> Any:
-    """Return the vectoriser that both fits and applies a `TextColumn`."""
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    return CountVectorizer(binary=True, dtype=np.float64, **options)
+#: Beside a text's meaning, its words start with this share of that weight.
+_WORDS_BESIDE_MEANING = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class TextColumn(Column):
-    """Free text, as the leading components of its weighted words."""
+    """Free text, as a block for its words and, with a `model`, one for its meaning."""
 
-    words: tuple[str, ...]
-    weights: Array
-    components: Array
+    words: Words | None
+    model: Pretrained | None
+    #: The length of the model's vectors.
+    width: int
 
     @classmethod
     def recognize(cls, cells: Cells) -> str | None:
@@ -44,51 +38,44 @@ class TextColumn(Column):
 
     @classmethod
     def fit(cls, cells: Cells, table_kinds: Collection[str]) -> Self | None:
-        """Find the main topics of the text; None if no word occurs twice."""
-        from sklearn.preprocessing import normalize
-        from sklearn.utils.extmath import randomized_svd
-
-        documents = cells.text.drop_nulls()
-        documents = documents.gather_every(1 + len(documents) // 100_000)
-        counter = _word_counter(min_df=2, max_features=MAX_WORDS)
-        try:
-            counts = counter.fit_transform(documents)
-        except ValueError:
-            return None
-        weights = 1 + np.log(len(documents) / np.asarray(counts.sum(axis=0)).ravel())
-        weighted = normalize(counts.multiply(weights))
-        alone = set(table_kinds) == {"text"}
-        n_components = _COMPONENTS_ALONE if alone else _COMPONENTS_BESIDE_OTHERS
-        rank = min(n_components, *counts.shape)
-        _, strengths, components = randomized_svd(weighted, rank, random_state=0)
-        words = tuple(counter.get_feature_names_out())
-        real = strengths > 1e-8 * strengths[0]
-        return cls(cells.name, words, weights, components[real])
+        """Learn the text's terms, and find the model if one is wanted."""
+        context, texts = cells.context, cells.text.drop_nulls().to_list()
+        if context.text_model is None or not texts:
+            words = Words.fit(texts)
+            return cls(cells.name, words, None, 0) if words else None
+        model = identify(context.text_model, "text_model", context.progress)
+        cells.notes.append(
+            f"Embedded {quoted(cells.name)} with {model.name} (`text_model`)."
+        )
+        width = len(embed_texts(texts, model, context.progress)[0])
+        return cls(cells.name, Words.fit(texts), model, width)
 
     @property
-    def feature_names(self) -> list[str]:
-        """Names of the columns that `encode` returns."""
-        return [f"{self.name}:topic{i + 1}" for i in range(len(self.components))]
+    def blocks(self) -> tuple[Block, ...]:
+        """The meaning and the words, where the column has them."""
+        found = [Block("meaning", self.width)] if self.model else []
+        if self.words is not None:
+            weight = _WORDS_BESIDE_MEANING if self.model else 1.0
+            found.append(Block("topic", len(self.words.components), weight))
+        return tuple(found)
+
+    def vectors(self, texts: Sequence[str], progress: TaskProgress) -> Array:
+        """Return the blocks for any tidy texts."""
+        parts = []
+        if self.model is not None:
+            parts.append(unit_rows(embed_texts(texts, self.model, progress)))
+        if self.words is not None:
+            parts.append(self.words.transform(texts))
+        return np.hstack(parts)
 
     def encode(self, cells: Cells) -> Array:
-        """Return the components, with NaN for gaps."""
-        from sklearn.preprocessing import normalize
-
-        counts = _word_counter(vocabulary=self.words).transform(
-            cells.text.fill_null("")
-        )
-        scores = normalize(counts.multiply(self.weights)) @ self.components.T
-        return np.where(cells.text.is_null().to_numpy()[:, None], np.nan, scores)
+        """Return the blocks, with NaN for gaps."""
+        block = np.full((len(cells.text), len(self.feature_names)), np.nan)
+        if texts := cells.text.drop_nulls().to_list():
+            block[~cells.empty] = self.vectors(texts, cells.context.progress)
+        return block
 
     def contrast(self, cells: pl.Series, block: Array, members: Mask) -> str:
         """List the words that are most in excess among the `members`."""
-        counts = _word_counter(vocabulary=self.words).transform(
-            tidy(cells).fill_null("")
-        )
-        inside, outside = (
-            np.ravel(counts[m].mean(axis=0)) for m in (members, ~members)
-        )
-        # Weighted as in the encoding, so that "the" and "my" do not lead.
-        excess = (inside - outside) * self.weights
-        best = np.argsort(-excess, kind="stable")[:_WORDS_SHOWN]
-        return ", ".join(self.words[i] for i in best if excess[i] > 0)
+        texts = tidy(cells).fill_null("").to_list()
+        return ", ".join(telling_words(texts, [members])[0])

@@ -1,0 +1,1 @@
+"""Vectors for texts and pictures from pretrained models, and their cache."""

@@ -1,0 +1,122 @@
+"""Turn text in any script into a few numbers, with no pretrained model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from nearkin._core.linalg import row_blocks
+from nearkin._core.types import Array, Data, Mask
+
+#: Scripts with no spaces between words: Thai, Lao, Myanmar, Khmer, kana and Han.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_PUNCTUATION = "!-/:-@\\[-`{-~\u00a1\u00ab\u00bb\u00bf\u060c\u061f\u0964\u2000-\u303f"
+#: A word, or else one character. "\w" would cut Hindi words at their vowel signs.
+_WORD = f"[^\\s{_PUNCTUATION}{UNSPACED}]+"
+_TOKEN = f"{_WORD}|\\S"
+#: Words and pairs of words, then runs of characters within a word, which match typing
+#: slips and inflections. Each has the most terms that are kept of it. Model files
+#: hold the terms, so a change to these patterns needs a migration.
+_READINGS: tuple[tuple[dict[str, Any], int], ...] = (
+    ({"token_pattern": _TOKEN, "ngram_range": (1, 2)}, 15_000),
+    ({"analyzer": "char_wb", "ngram_range": (2, 5)}, 25_000),
+)
+#: Of 40 and 100, this erred less on the benchmark's design sets.
+_N_COMPONENTS = 100
+#: A text is read up to this character, and the terms are learned from about so many.
+_LONGEST_TEXT, _FITTED_CHARACTERS = 5000, 5_000_000
+_TEXTS_A_BLOCK = 10_000
+#: So many words describe a class.
+_WORDS_SHOWN = 5
+
+
+def _vectorizer(**options: Any) -> Any:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return TfidfVectorizer(sublinear_tf=True, **options)
+
+
+def unit_rows(rows: Data) -> Array:
+    """Return the rows at length one, and NaN for those that have no length."""
+    rows = np.asarray(rows, dtype=float)
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return rows / np.where(lengths > 1e-9, lengths, np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Words:
+    """The leading components of TF-IDF weights of words and of their parts."""
+
+    #: For each reading, the terms that it counts and their inverse frequencies.
+    terms: tuple[tuple[str, ...], ...]
+    rarities: tuple[Array, ...]
+    components: NDArray[np.float32]
+
+    @classmethod
+    def fit(cls, texts: Sequence[str]) -> Self | None:
+        """Learn from the texts in any order; None if no two have a word in common."""
+        from sklearn.utils.extmath import randomized_svd
+
+        texts = sorted(text[:_LONGEST_TEXT] for text in texts)
+        texts = texts[:: 1 + sum(map(len, texts)) // _FITTED_CHARACTERS]
+        readers = [_vectorizer(min_df=2, max_features=n, **o) for o, n in _READINGS]
+        try:
+            weighted = sparse.hstack([r.fit_transform(texts) for r in readers], "csr")
+        except ValueError:
+            return None
+        rank = min(_N_COMPONENTS, *weighted.shape)
+        _, strengths, components = randomized_svd(
+            weighted.astype(np.float32), rank, n_iter=4, random_state=0
+        )
+        return cls(
+            tuple(tuple(reader.get_feature_names_out()) for reader in readers),
+            tuple(reader.idf_ for reader in readers),
+            components[strengths > 1e-3 * strengths[0]],
+        )
+
+    def transform(self, texts: Sequence[str]) -> Array:
+        """Return rows of length one, and NaN for a text with no known term."""
+        readers = []
+        for (options, _), terms, rarities in zip(
+            _READINGS, self.terms, self.rarities, strict=True
+        ):
+            readers.append(_vectorizer(vocabulary=terms, **options))
+            readers[-1].idf_ = rarities
+        scores = np.empty((len(texts), len(self.components)))
+        for rows in row_blocks(len(texts), 1, _TEXTS_A_BLOCK):
+            part = [text[:_LONGEST_TEXT] for text in texts[rows]]
+            weighted = sparse.hstack([r.transform(part) for r in readers], "csr")
+            scores[rows] = weighted @ self.components.T
+        return unit_rows(scores)
+
+
+def _word_counter() -> Any:
+    """Count whole words; where there are no spaces, each two characters in a row."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    pattern = f"(?=([{UNSPACED}]{{2}}|(?<![^\\s{_PUNCTUATION}{UNSPACED}]){_WORD}))"
+    return CountVectorizer(binary=True, token_pattern=pattern)
+
+
+def telling_words(texts: Sequence[str], groups: Sequence[Mask]) -> list[list[str]]:
+    """Return, for each group of the texts, the words that are most in excess there."""
+    counter = _word_counter()
+    try:
+        counts = counter.fit_transform(text[:_LONGEST_TEXT] for text in texts)
+    except ValueError:  # There is not one word.
+        return [[] for _ in groups]
+    words, floor, found = counter.get_feature_names_out(), 1 / len(texts), []
+    is_long = np.array([len(word) > 1 for word in words])
+    for members in groups:
+        inside, outside = (
+            np.ravel(counts[m].mean(axis=0)) for m in (members, ~members)
+        )
+        # Weighted by how much likelier each is, so that "the" and "my" do not lead.
+        surprise = np.log((inside + floor) / (outside + floor))
+        excess = (inside - outside).clip(0) * surprise * is_long
+        best = np.argsort(-excess, kind="stable")[:_WORDS_SHOWN]
+        found.append([words[i] for i in best if excess[i] > 0])
+    return found
