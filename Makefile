@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint docs data accuracy reproduce speed trust
+.PHONY: demo test lint docs data accuracy reproduce speed trust media embed
 
 demo: .venv/.plain
 	$(BIN)/nearkin demo
@@ -21,6 +22,19 @@ docs: .venv/.dev
 
 data accuracy reproduce speed trust: .venv/.bench
 	$(BIN)/python -m benchmarks.$@ $(ARGS)
+
+# transformers needs an older tokenizers than the extra bench, so it lives apart.
+media: build/media/.ready
+	build/media/bin/python -m benchmarks.media $(ARGS)
+
+build/media/.ready: pyproject.toml
+	$(PYTHON) -m venv build/media
+	build/media/bin/python -m pip install --quiet $(TORCH) pooch setfit --editable '.[embed]'
+	@touch $@
+
+# After this, `make test` also tests the pretrained models.
+embed: .venv/.dev
+	$(BIN)/python -m pip install --quiet $(TORCH) --editable '.[embed]'
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

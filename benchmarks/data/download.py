@@ -9,9 +9,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.data.catalog import SOURCES, Origin
+from benchmarks.data.catalog import CHECKSUMS, SOURCES, Origin
 
-CHECKSUMS = Path(__file__).with_name("sha256.txt")
 #: Downloads at a time; ``coil20`` is 1,440 small files.
 _CONNECTIONS = 4
 _RETRIES = 2
@@ -55,8 +54,10 @@ def make(origin: Origin, target: Path, cache: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=target.parent) as folder:
         draft = Path(folder) / target.name
-        if origin.convert:
-            np.savez_compressed(draft, **origin.convert(*files))
-        else:
+        if origin.convert is None:
             shutil.copyfile(*files, draft)
+        elif isinstance(made := origin.convert(*files), bytes):
+            draft.write_bytes(made)
+        else:
+            np.savez_compressed(draft, **made)
         draft.replace(target)

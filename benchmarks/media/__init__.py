@@ -1,0 +1,1 @@
+"""Measure how well text and pictures are labelled from five labels a class."""
