@@ -24,7 +24,7 @@ _READINGS: tuple[tuple[dict[str, Any], int], ...] = (
     ({"token_pattern": _TOKEN, "ngram_range": (1, 2)}, 15_000),
     ({"analyzer": "char_wb", "ngram_range": (2, 5)}, 25_000),
 )
-#: Of 40 and 100, this erred less on the benchmark's design sets.
+#: Of 40 and 100, this erred less on banking77 and ag_news.
 _N_COMPONENTS = 100
 #: A text is read up to this character, and the terms are learned from about so many.
 _LONGEST_TEXT, _FITTED_CHARACTERS = 5000, 5_000_000
