@@ -192,7 +192,7 @@ FILES = {
     "text/sms.csv": Origin(("sms/data/sms.tsv",), samples.sms),
     "text/trec.csv": Origin(("sentences/data/raw/TREC.train",), samples.trec),
     "images/steel_defects.zip": _pictures("steel"),
-    # No default was chosen on these, and no test needs them.
+    # These check the defaults, and no test needs them.
     "aside/cifar10.zip": _pictures("cifar10"),
     "aside/clinc.csv": Origin(("clinc/data/data_full.json",), samples.clinc),
     "aside/reviews.csv": _sentences("custrev", neg="negative", pos="positive"),

@@ -12,8 +12,8 @@ from nearkin import FewLabelClassifier
 from nearkin.tables import TableEncoder
 
 LABELS_A_CLASS = 5
-#: The defaults were chosen on the sets in ``text`` and ``images``, and never on those
-#: in ``aside``.
+#: The defaults were chosen on the sets in ``text`` and ``images``, and not on those in
+#: ``aside``, except that ``cifar10`` spoke against smaller pictures.
 TEXTS = {
     **{name: f"text/{name}.csv" for name in ("banking77", "ag_news", "sms", "trec")},
     **{name: f"aside/{name}.csv" for name in ("clinc", "subj", "reviews")},
