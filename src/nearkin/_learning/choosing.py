@@ -61,7 +61,7 @@ _WHOLE = (
 )
 #: The default for wide rows, such as pictures, unless the labels are few. Where each
 #: class has only two or three, the folds cannot show its gain.
-_WIDE = Candidate("2 per class", 0.3, 0.6, 400, 2.0, 0.02, 3)
+_WIDE = Candidate("2 per class", 0.3, 0.25, 400, 2.0, 0.02, 3)
 _WIDE_DIMS = 100
 #: Tried on the leading principal axes, since whitening inflates the noise in the rest.
 _LEADING = (
