@@ -91,7 +91,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.glued", None, __doc__)
     parser.add_argument("--only", choices=("few", "many", "uneven"))
     parser.add_argument("--data", nargs="+", help="tables; all extra ones by default")
-    parser.add_argument("--draws", type=int, help="default: 10, and 5 for `many`")
+    parser.add_argument("--draws", type=int, help="default: 10, and 3 for `many`")
     parser.add_argument("--jobs", type=int, default=-1, help="processes")
     args = parser.parse_args()
     store = Store(data.RESULTS / "glued", args.jobs)
@@ -102,7 +102,7 @@ def main() -> None:
         print(f"## 5 labels a class\n\n{found}\n", flush=True)
     if args.only in (None, "many"):
         methods = ("Euclidean", "MultiMetricLMNN", FIXED, "PULLMS")
-        found = tables(store, names, 0.3, methods, args.draws or 5)
+        found = tables(store, names, 0.3, methods, args.draws or 3)
         print(f"## 30% labelled\n\n{found}\n", flush=True)
     if args.only in (None, "uneven"):
         print(f"## Uneven data\n\n{uneven(store, args.draws or 10)}")

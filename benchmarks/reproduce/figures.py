@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
 from benchmarks import data
-from benchmarks.reproduce.methods import PRINTED, build, step_limits_allowed
+from benchmarks.reproduce.methods import CHOOSERS, PRINTED, build, step_limits_allowed
 from benchmarks.reproduce.published import METHODS
 from nearkin import plots
 from nearkin.model_selection import hide_labels
@@ -121,6 +121,8 @@ def label_ratio(n_draws):
     """Figure 9: the error against the share of labelled rows."""
     figure, axes = _grid(2, 3, 3.4, 2.8)
     models = {row: build(row) for row in METHODS}
+    # Only the labels may change along a curve.
+    models |= {row: build(row, settings="fixed") for row in CHOOSERS}
     for ax, name in zip(axes.flat, data.UCI, strict=True):
         counts = (3, 5, 10, 15) if name == "dermatology" else (3, 5, 10, 20)
         plots.plot_error_by_labels(
