@@ -32,7 +32,9 @@ def _in_memory():
     for number in range(N_FILES):
         X[number], y[number], given[number] = _file(number)
     with measure.cost() as cost:
-        model = nearkin.PULLMS().fit(X.reshape(-1, N_COLUMNS), given.ravel())
+        model = nearkin.PULLMS(settings="fixed").fit(
+            X.reshape(-1, N_COLUMNS), given.ravel()
+        )
     return cost, model.transduction_, y.ravel()
 
 
@@ -45,7 +47,7 @@ def _on_cluster(folder: Path):
 
     def work():
         table = dd.read_parquet(folder / "table", columns=[*NAMES, "kind"])
-        model = nearkin.dask.fit(nearkin.PULLMS(), table, "kind")
+        model = nearkin.dask.fit(nearkin.PULLMS(settings="fixed"), table, "kind")
         labelled = nearkin.dask.label(model, table, "kind")
         labelled[["predicted_kind"]].to_parquet(folder / "labelled")
 

@@ -28,7 +28,7 @@ def fit(n_rows: int, n_labels: int, faiss: bool) -> tuple[measure.Cost, np.ndarr
     X, y = synthetic.table(n_rows, N_COLUMNS)
     y[n_labels:] = -1
     with measure.cost() as cost:
-        model = PULLMS(max_unlabeled=None).fit(X, y)
+        model = PULLMS(settings="fixed", max_unlabeled=None).fit(X, y)
     X_test, y_test = synthetic.table(N_TEST, N_COLUMNS, seed=1)
     return cost, model.predict(X_test) != y_test
 

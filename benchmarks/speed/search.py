@@ -72,7 +72,7 @@ def search(options) -> Report:
 
     X, y = synthetic.table(N_ROWS, N_COLUMNS)
     queries = synthetic.table(N_CHECKED, N_COLUMNS, seed=1)[0]
-    metric = PULLMS().fit(X[:2000], y[:2000]).metric_
+    metric = PULLMS(settings="fixed").fit(X[:2000], y[:2000]).metric_
     glued, plain = (
         distances(queries, X).argsort(axis=1)[:, :N_NEIGHBORS]
         for distances in (metric.pairwise, cdist)
