@@ -267,7 +267,9 @@ def test_a_local_cluster_starts_and_stops_quietly(nearkin):
         # One worker is enough, however many cores there are.
         env=os.environ | {"LOKY_MAX_CPU_COUNT": "1"},
     )
-    assert (result.returncode, result.stderr) == (0, "")
+    # A slow machine also gets the progress lines that every long run prints.
+    noise = [line for line in result.stderr.splitlines() if " of at most " not in line]
+    assert (result.returncode, noise) == (0, [])
     assert pl.read_parquet("o.parquet")["predicted_kind"].count() == 900
 
 
