@@ -176,3 +176,10 @@ def test_a_line_or_a_gzip_file_may_not_grow_without_end(tmp_path):
     path.write_bytes(gzip.compress(b"w" * 2**22 + b"\n") * 40)
     with pytest.raises(ValueError, match="limit for a file so small"):
         read_table(path)
+
+
+def test_one_column_keeps_its_quoted_line_breaks(tmp_path):
+    messages = [f"where is parcel number {i}" for i in range(12)]
+    messages[2], messages[9] = "hello\nmy card is lost", "it broke\nplease help"
+    pl.DataFrame({"message": messages}).write_csv(tmp_path / "inbox.csv")
+    assert read_table(tmp_path / "inbox.csv").cells["message"].to_list() == messages

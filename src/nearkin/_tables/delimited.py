@@ -59,8 +59,15 @@ def guess_separator(text: str) -> str:
     decimals = len(words) > 2 and all(
         "," not in word or re.fullmatch(r"-?\d+,\d+", word) for word in words
     )
-    if spaces >= max(scores[best], 0.5) and (
-        scores[best] < 0.5 or (best == "," and decimals)
+    # Sentences from a template have equally many words, but only one name above them.
+    is_prose = (
+        2 * sum(word.isalpha() for word in words) > len(words)
+        and lines[0].isidentifier()
+    )
+    if (
+        not is_prose
+        and spaces >= max(scores[best], 0.5)
+        and (scores[best] < 0.5 or (best == "," and decimals))
     ):
         return " "
     # In one column of sentences, a few have a semicolon and any commas are in quotes.

@@ -33,11 +33,14 @@ def _cells_of_line(line: str, separator: str) -> list[str]:
     return line.split(separator)
 
 
-def _line_by_line(text: str, separator: str, joint: str) -> list[str] | None:
+def _line_by_line(
+    text: str, separator: str, joint: str, *, is_valid: bool
+) -> list[str] | None:
     """Return each line as a row, if those that stray quotes would join are whole rows.
 
     A cell that really has a line break leaves lines that are too short, or that have
-    words where the others have numbers.
+    words where the others have numbers. One column of text gives neither sign, so there
+    the quotes count if the text `is_valid` with them.
     """
     lines = [line.rstrip("\r\n") for line in io.StringIO(text, newline="")]
     odd = [i for i, line in enumerate(lines) if line.count('"') % 2]
@@ -54,6 +57,8 @@ def _line_by_line(text: str, separator: str, joint: str) -> list[str] | None:
         return None
     width = Counter(map(len, others)).most_common(1)[0][0]
     columns = Columns.of(others)
+    if is_valid and width == 1 and not columns.numeric:
+        return None
     if not columns.numeric and separator != "\t" and odd[-1] - odd[0] < 2:
         return None
     for i in range(odd[0], odd[-1] + 1):
@@ -83,7 +88,8 @@ def unquoted(text: str, separator: str, joint: str, notes: list[str]) -> list[st
             records = ["\n"]
     if not any("\n" in record or "\r" in record for record in records):
         return records
-    if (lines := _line_by_line(text, separator, joint)) is not None:
+    lines = _line_by_line(text, separator, joint, is_valid=problem is None)
+    if lines is not None:
         notes.append("Quotes that would join whole rows are read as plain characters.")
         return lines
     if problem:
