@@ -224,24 +224,3 @@ def test_confidence_matches_accuracy_with_labels_of_uneven_classes():
     model = FewLabelClassifier().fit(X, np.where(np.arange(900) < 250, truth, -1))
     confidence = model.label_distributions_[250:].max(axis=1).mean()
     assert confidence == pytest.approx(model.score(X[250:], truth[250:]), abs=0.06)
-
-
-def test_balanced_weights_find_more_of_a_rare_class():
-    truth = np.repeat([0, 1], [588, 12])
-    found, alarms = [], []
-    for seed in range(3):
-        X = np.random.default_rng(seed).normal(size=(600, 4)) + 1.2 * truth[:, None]
-        y = np.full(600, -1)
-        y[:60], y[-3:] = 0, 1
-        models = [FewLabelClassifier(class_weight=w) for w in (None, "balanced")]
-        called = np.array([model.fit(X, y).predict(X) for model in models])
-        found.append(called[:, (y < 0) & (truth == 1)].mean(axis=1))
-        alarms.append(called[:, (y < 0) & (truth == 0)].mean(axis=1))
-    usual, balanced = np.mean(found, axis=0) - np.mean(alarms, axis=0)
-    assert balanced > usual + 0.1
-
-
-@pytest.mark.parametrize("weight", ["even", {0: 2}, 1])
-def test_other_class_weights_are_refused(weight):
-    with pytest.raises(ValueError, match="class_weight must be one of"):
-        FewLabelClassifier(class_weight=weight).fit([[0], [1], [2]], [0, -1, 1])

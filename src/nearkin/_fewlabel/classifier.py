@@ -56,9 +56,6 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         Tables with more columns are reduced to so many principal axes.
     max_unlabeled : int or None, default=5000
         Learn from at most so many unlabelled rows. All rows get a label.
-    class_weight : "balanced" or None, default=None
-        With "balanced", answer as if all classes were equally large. That finds more
-        rows of a rare class, and raises its probabilities above the calibrated ones.
     unlabeled : object, default=-1
         The value of `y` that marks an unlabelled row, besides None and NaN.
     callback : callable, default=None
@@ -108,7 +105,6 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         standardize: bool = True,
         max_rank: int | None = 100,
         max_unlabeled: int | None = 5000,
-        class_weight: str | None = None,
         unlabeled: Any = -1,
         callback: Callback | None = None,
         verbose: bool = False,
@@ -117,7 +113,6 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         self.standardize = standardize
         self.max_rank = max_rank
         self.max_unlabeled = max_unlabeled
-        self.class_weight = class_weight
         self.unlabeled = unlabeled
         self.callback = callback
         self.verbose = verbose
@@ -136,7 +131,6 @@ class FewLabelClassifier(PartlyLabeledClassifier):
             Classes, with `unlabeled`, None or NaN for rows that have none.
         """
         check_choice("standardize", self.standardize, (True, False))
-        check_choice("class_weight", self.class_weight, (None, "balanced"))
         if self.max_rank is not None:
             check_count("max_rank", self.max_rank)
         if self.max_unlabeled is not None:
@@ -162,12 +156,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
                 max_rank=self.max_rank,
             )
             committee, opinion, predicted = fit_committee(
-                rows,
-                known,
-                self._member_specs,
-                rng,
-                should_stop,
-                balanced=self.class_weight == "balanced",
+                rows, known, self._member_specs, rng, should_stop
             )
         Z, neighbor_scatter = rows.views[PLAIN], rows.neighbor_scatters[PLAIN]
         memberships = soft_memberships(opinion, one_hot(known))

@@ -51,8 +51,6 @@ def fit_committee(
     specs: Sequence[MemberSpec],
     rng: np.random.RandomState,
     should_stop: Callable[[], bool],
-    *,
-    balanced: bool = False,
 ) -> tuple[Committee, Array, Array]:
     """Return the committee, its opinion of the rows, and its predictions for them.
 
@@ -72,7 +70,7 @@ def fit_committee(
         should_stop()
     width = rows.views[COLUMNS].shape[1] / len(y)
     prior = np.array([spec.prior + spec.prior_per_width * width for spec in voters])
-    pool = fit_pool(prior, opinions, y, held_out, y[tested], balanced=balanced)
+    pool = fit_pool(prior, opinions, y, held_out, y[tested])
     names, views = zip(*[(spec.name, spec.view) for spec in voters], strict=True)
     predicted = pool.merge(np.array([member.prediction(rows) for member in trained]))
     return Committee(names, members, views, pool), pool.merge(opinions), predicted

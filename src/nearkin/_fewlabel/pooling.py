@@ -92,18 +92,9 @@ def overlap_noise(held_out: Array, truth: Index) -> float:
 
 
 def fit_pool(
-    prior: Array,
-    opinions: Array,
-    y: Index,
-    held_out: Array,
-    truth: Index,
-    *,
-    balanced: bool = False,
+    prior: Array, opinions: Array, y: Index, held_out: Array, truth: Index
 ) -> Pool:
-    """Fit the pool to opinions of the training rows, and of held-out labelled ones.
-
-    A `balanced` pool answers as if all classes were equally large.
-    """
+    """Fit the pool to opinions of the training rows, and of held-out labelled ones."""
     support = held_out[:, np.arange(len(truth)), truth] + _LABEL_NOISE
     weights = stacking_weights(normalized(prior), support)
     unlabeled, tested = _logs(weights, opinions[:, y < 0]), _logs(weights, held_out)
@@ -118,6 +109,4 @@ def fit_pool(
     scores = tested + offsets(tested)
     power = posterior_sharpness(scores, truth, _POWER, _POWER_DEVIATION)
     noise = overlap_noise(softmax(power * scores, axis=1), truth)
-    if balanced:
-        return Pool(weights, even, power, noise)
     return Pool(weights, offsets(np.vstack([unlabeled, tested])), power, noise)
