@@ -149,15 +149,25 @@ def test_thirty_rows_and_twenty_thousand_columns(method):
     assert model.score(X, truth) > 0.9
 
 
+def tied_rows():
+    # Both classes label every point of the grid, sorted by class.
+    grid = np.array(list(np.ndindex(7, 7)), dtype=float)
+    return np.vstack([grid, grid, grid[:40] + 0.5]), np.repeat([0, 1, -1], [49, 49, 40])
+
+
+def test_the_committee_favours_no_class_in_ties_over_many_seeds():
+    X, y = tied_rows()
+    models = [nearkin.FewLabelClassifier(random_state=seed) for seed in range(12)]
+    assert 0.2 < np.mean([model.fit(X, y).predict(X) for model in models]) < 0.8
+
+
 def test_ties_do_not_favour_the_first_class(method, request):
     if method is nearkin.FewLabelClassifier:
         reason = "its noisy estimate of the class sizes settles all ties of a fit alike"
         request.applymarker(
             pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
         )
-    # Both classes label every point of the grid, sorted by class.
-    grid = np.array(list(np.ndindex(7, 7)), dtype=float)
-    X, y = np.vstack([grid, grid, grid[:40] + 0.5]), np.repeat([0, 1, -1], [49, 49, 40])
+    X, y = tied_rows()
     assert 0.2 < method().fit(X, y).predict(X).mean() < 0.8
 
 

@@ -259,17 +259,21 @@ def test_a_worker_killed_while_writing_changes_nothing(on, nearkin, monkeypatch)
 
 
 def test_a_local_cluster_starts_and_stops_quietly(nearkin):
-    line = "-m nearkin label plants.parquet -t kind -o o.parquet --scheduler local"
+    # A run of over ten seconds prints its progress, and a busy machine takes so long.
+    code = """if True:
+        import runpy
+        from nearkin._cli import session
+        session.QUIET_SECONDS = float("inf")
+        runpy.run_module("nearkin", run_name="__main__", alter_sys=True)"""
+    line = "label plants.parquet -t kind -o o.parquet --scheduler local"
     result = subprocess.run(
-        [sys.executable, *line.split()],
+        [sys.executable, "-c", code, *line.split()],
         capture_output=True,
         text=True,
         # One worker is enough, however many cores there are.
         env=os.environ | {"LOKY_MAX_CPU_COUNT": "1"},
     )
-    # A slow machine also gets the progress lines that every long run prints.
-    noise = [line for line in result.stderr.splitlines() if " of at most " not in line]
-    assert (result.returncode, noise) == (0, [])
+    assert (result.returncode, result.stderr) == (0, "")
     assert pl.read_parquet("o.parquet")["predicted_kind"].count() == 900
 
 

@@ -32,16 +32,6 @@ def problem(seed=0, n=60, n_labeled=15):
     return Z - Z.mean(axis=0), y, normalized(rng.random((n, 3)))
 
 
-def assert_softmax_of(scores, probabilities, atol=0):
-    """Check that the probabilities are a softmax of the scores at one temperature."""
-    logs, centered = (
-        A - A.mean(axis=1)[:, None] for A in (np.log(probabilities), scores)
-    )
-    sharpness = np.vdot(logs, centered) / np.vdot(centered, centered)
-    assert sharpness > 1  # Scores near 0 and 1 would otherwise never be confident.
-    assert_allclose(probabilities, softmax(sharpness * scores, axis=1), atol=atol)
-
-
 @QUICK
 @SEEDS
 def test_scatters_equal_loops(seed):
@@ -56,8 +46,7 @@ def test_scatters_equal_loops(seed):
     assert_allclose(whitening.edge_scatter(Z, graph), edges / W.sum() / 2, atol=1e-9)
     between = np.var([np.average(Z, 0, weights) for weights in members.T], axis=0)
     ratios = np.sqrt(between / (between + np.diag(within)))
-    floor = whitening.RELEVANCE_FLOOR * ratios.mean()
-    assert_allclose(whitening.column_relevance(Z, members), ratios + floor)
+    assert_allclose(whitening.column_relevance(Z, members), ratios + ratios.mean() / 10)
 
 
 def test_whitening_inverts_the_shrunk_scatter():
@@ -76,7 +65,8 @@ def test_kernel_ridge_equals_scikit_learns(factor):
     peer = KernelRidge(ridge.KERNEL_PENALTY, kernel="precomputed").fit(
         K[:15], np.eye(3)[y[:15]] - 1 / 3
     )
-    assert_softmax_of(peer.predict(K), opinion, atol=1e-5)
+    expected = softmax((3 + 2 * np.log(3)) * peer.predict(K), axis=1)
+    assert_allclose(opinion, expected, atol=1e-5)
 
 
 def test_ridge_on_landmarks_minimises_the_same_objective(monkeypatch):
@@ -104,7 +94,8 @@ def test_linear_ridge_equals_scikit_learns():
     A = np.column_stack([Z / np.sqrt((Z**2).sum() / len(Z)), np.ones(len(Z))])
     peer = Ridge(ridge.LINEAR_PENALTY, fit_intercept=False)
     scores = peer.fit(A[:15], np.eye(3)[y[:15]] - 1 / 3).predict(A)
-    assert_softmax_of(scores, ridge.train_linear(Z, y)[1])
+    expected = softmax((2 + 1.5 * np.log(3)) * scores, axis=1)
+    assert_allclose(ridge.train_linear(Z, y)[1], expected)
 
 
 def test_poisson_steps_approach_the_solution_of_their_equation(monkeypatch):
@@ -191,4 +182,4 @@ def test_a_held_out_label_plays_no_part_in_its_own_trial(monkeypatch):
     )
     assert first[0].tolist() == [0]
     assert_array_equal(first[1], changed[1])
-    assert len(first[1]) == len(list(train_members(rows, y, MEMBERS)))
+    assert len(first[1]) == len(list(train_members(rows, y, MEMBERS))) == 16

@@ -131,8 +131,9 @@ def test_any_chunk_gives_the_rows_of_the_whole():
     )
     encoder = TableEncoder(text=["note"])
     whole = encoder.fit_transform(frame)
-    mass = whole[:, encoder.get_feature_names_out().tolist().index("mass")]
-    assert_allclose(mass[1] / mass[0], 1350.5 / 1200)
+    mass = encoder.get_feature_names_out().tolist().index("mass")
+    assert encoder.encode(frame).plain[0, mass] == 1200
+    assert_allclose(whole[1, mass] / whole[0, mass], 1350.5 / 1200)
     assert_allclose(
         np.vstack([encoder.transform(row) for row in frame.iter_slices(1)]), whole
     )
