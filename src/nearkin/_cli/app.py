@@ -140,14 +140,7 @@ def predict(**_: Any) -> None:
     metavar="QUERY",
     help="Find neighbours for a sentence, a picture, or another table's rows.",
 )
-@click.option(
-    "--count",
-    "-n",
-    type=click.IntRange(1),
-    default=5,
-    metavar="N",
-    help="Neighbours for each row.  [default: 5]",
-)
+@options.count(default=5, help="Neighbours for each row.")
 @options.output(required=False, help=_TABLE_OUTPUT)
 @options.method()
 @options.scheduler
@@ -166,14 +159,7 @@ def neighbors(**_: Any) -> None:
 @options.target(required=False, help="The column of labels, which need not exist yet.")
 @label_options.files
 @label_options.answers
-@click.option(
-    "--count",
-    "-n",
-    type=click.IntRange(1),
-    default=10,
-    metavar="N",
-    help="Rows to suggest.  [default: 10]",
-)
+@options.count(default=10, help="Rows to suggest.")
 @options.output(required=False, help=_TABLE_OUTPUT)
 @options.method()
 @options.common
@@ -192,14 +178,7 @@ def suggest(**_: Any) -> None:
 @options.labels
 @label_options.files
 @label_options.answers
-@click.option(
-    "--count",
-    "-n",
-    type=click.IntRange(1),
-    default=200,
-    metavar="N",
-    help="Rows to draw.  [default: 200]",
-)
+@options.count(default=200, help="Rows to draw.")
 @options.output(required=True, help=_TABLE_OUTPUT)
 @options.method()
 @options.common

@@ -127,6 +127,18 @@ def output(*, required: bool, help: str, folder: bool = False) -> Decorator:
     )
 
 
+def count(*, default: int, help: str) -> Decorator:
+    """Return the option that says how many rows a command gives."""
+    return click.option(
+        "--count",
+        "-n",
+        type=click.IntRange(1),
+        default=default,
+        metavar="N",
+        help=f"{help}  [default: {default}]",
+    )
+
+
 def method(*, several: bool = False) -> Decorator:
     """Return the options that choose and adjust the estimator."""
     names = ", ".join(ESTIMATORS) + ("; repeat to compare" if several else "")
