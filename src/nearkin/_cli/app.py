@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from nearkin._cli import label_options, options
+from nearkin._cli.serve import serve_options
 
 
 class Command(click.Command):
@@ -188,6 +189,23 @@ def audit(**_: Any) -> None:
 
     Type each row's class into the output, and give it to label as --audit. That
     measures the accuracy and the classes' sizes, and certifies the surest rows.
+    """
+
+
+@_command("nearkin serve birds.csv --target species")
+@options.table
+@options.labels
+@label_options.files
+@serve_options
+@options.method()
+@options.common
+@options.preparing
+def serve(**_: Any) -> None:
+    """Label in the browser, and watch the rest fill in.
+
+    Opens a page on this computer that goes from no labels to an audited result. COLUMN
+    need not exist yet. TABLE is never changed: each label is saved at once in a file
+    beside it, from which the same command resumes.
     """
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
@@ -49,6 +49,9 @@ from nearkin._tables.encoder import TableEncoder
 from nearkin._tables.folders import FOLDER
 from nearkin._tables.names import find_column
 from nearkin._tables.table import Table
+
+if TYPE_CHECKING:
+    from nearkin._labelling.live.workbench import Workbench
 
 #: Warnings name so many of the groups that no label reaches.
 _GROUPS_SHOWN = 3
@@ -381,6 +384,82 @@ class Labelling:
         self._take_labels(store)
         self._reweigh()
         return self
+
+    def revised(
+        self,
+        labels: Mapping[int, Any] | None = None,
+        *,
+        classes: Sequence[str] | None = None,
+        audit: Data = None,
+        accept: float | None = None,
+        progress: TaskProgress | None = None,
+    ) -> Self:
+        """Return a copy with other labels or settings, without encoding the rows again.
+
+        The copy keeps the fitted model if that has nothing new to learn from.
+
+        Parameters
+        ----------
+        labels : mapping of int to label, default=None
+            As for `set_labels`.
+        classes, audit, accept, progress
+            As for :class:`Labelling`. None keeps this job's own.
+        """
+        job = copy.copy(self)
+        job._revise(labels or {}, classes, audit, accept, progress)  # noqa: SLF001
+        return job
+
+    def _revise(
+        self,
+        labels: Mapping[int, Any],
+        classes: Sequence[str] | None,
+        audit: Data,
+        accept: float | None,
+        progress: TaskProgress | None,
+    ) -> None:
+        old_labels, old_names, was_fitted = self.labels, self._names, self._is_fitted
+        self._store = store = copy.copy(self._label_store())
+        self._progress = progress or self._progress
+        if classes is not None:
+            self._names = seeding.class_names(classes)
+        if accept is not None:
+            check_accept(accept)
+            self._accept = accept
+        if audit is not None:
+            store.replace_audit(audit)
+        if labels:
+            rows = neighbors.positions(list(labels), self.table)
+            store.change(rows, [*labels.values()])
+        self._take_labels(store)
+        is_same = self.labels.equals(old_labels, check_dtypes=True)
+        if is_same and self._names == old_names:
+            self._is_fitted = was_fitted
+        else:
+            self._reweigh()
+
+    def workbench(
+        self,
+        save: str | os.PathLike[str] | None = None,
+        *,
+        classes: Sequence[str] | None = None,
+    ) -> "Workbench":
+        """Start or resume labelling row by row, as ``nearkin serve`` does.
+
+        This job stays as it is. Close the result, or use it in a ``with`` statement.
+
+        Parameters
+        ----------
+        save : str or path-like, default=None
+            The CSV file that keeps the labels. None is ``TABLE.TARGET.labels.csv``,
+            beside the table.
+        classes : sequence of str, default=None
+            Classes to offer from the start, in a table of any kind.
+        """
+        from nearkin._labelling.live.workbench import Workbench
+
+        names = [*self._names, *seeding.class_names(classes)]
+        store = copy.copy(self._label_store())
+        return Workbench(self, store, save, names, self._random_state)
 
     def _fit(self, model: Any, X: Array, labels: pl.Series) -> Any:
         task = partial(self._progress, f"Fitting {type(model).__name__}")

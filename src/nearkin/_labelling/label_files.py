@@ -1,6 +1,7 @@
 """Read labels that were typed into a list of rows, or into any table with keys."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,12 +11,18 @@ from nearkin._core.types import Data, Index
 from nearkin._core.wording import listed, quoted
 from nearkin._labelling import matching
 from nearkin._labelling.preparing import as_table, earlier_results
-from nearkin._tables.cells import tidy, unnamed
-from nearkin._tables.names import match_names
+from nearkin._tables.cells import tidy, unnamed, value_keys
+from nearkin._tables.folders import FOLDER, IMAGE
+from nearkin._tables.names import match_names, unique_names
 from nearkin._tables.table import Table
 
 #: A drawn sample has this column, with cells such as "17 of 200".
 DRAW_COLUMN = "audit_draw"
+
+
+def replaced_column(table: Table) -> str:
+    """Return what a file of labels calls the labels that its own take the place of."""
+    return unique_names([*table.cells.columns, "replaced_label"])[-1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,17 +39,33 @@ class TypedLabels:
         kept = ~np.isin(self.rows, rows)
         return TypedLabels(self.name, self.rows[kept], self.cells.filter(kept))
 
+    def agreeing(self, other: "TypedLabels", match_case: bool) -> Index:
+        """Return the rows to which both give the same class, in any spelling."""
+        ours, theirs = (
+            pl.DataFrame(
+                {
+                    "row": side.rows.astype(int),
+                    "key": value_keys(tidy(side.cells, ()), match_case=match_case),
+                }
+            )
+            for side in (self, other)
+        )
+        return ours.join(theirs, on=["row", "key"])["row"].to_numpy()
+
 
 @dataclass(frozen=True, eq=False)
 class LabelFile:
     """A file whose lines have been matched to the rows of a table."""
 
     name: str
+    path: Path | None
     #: The lines that were matched, and the position in the table of each.
     lines: pl.DataFrame
     rows: Index
     #: The name of the column of labels.
     column: str
+    #: The name of the column of labels that these replace, if the file has one.
+    replaced_column: str | None
     #: The columns of predictions and of confidence, if the file is an earlier output.
     results: tuple[str, str] | None
     #: How many rows were drawn at random, or None if the file does not say so.
@@ -54,6 +77,14 @@ class LabelFile:
     def typed(self) -> TypedLabels:
         """The cells of the column of labels, with null for empty ones."""
         return TypedLabels(self.name, self.rows, unnamed(self.lines[self.column]))
+
+    @property
+    def replaced(self) -> TypedLabels | None:
+        """The labels from elsewhere that this file takes back."""
+        if self.replaced_column is None:
+            return None
+        cells = unnamed(self.lines[self.replaced_column])
+        return TypedLabels(self.name, self.rows, cells)
 
 
 def _find(name: str | None, file: Table) -> str | None:
@@ -103,12 +134,18 @@ def _matched(
     # Only a whole output's predictions can be checked for corrections.
     if len(lines) != len(table.cells):
         results = None
+    replaced = _find(replaced_column(table), file)
     if results is None:
-        lines = lines[tidy(file.cells[column], ()).is_not_null().to_numpy()]
+        filled = [
+            tidy(file.cells[c], ()).is_not_null() for c in (column, replaced) if c
+        ]
+        lines = lines[np.any([cells.to_numpy() for cells in filled], axis=0)]
     apart = {target, *earlier_results(table.cells.columns, target)}
     if key is not None and file_key is not None:
         keys = unnamed(file.cells[file_key])[lines]
         rows = matching.by_key(table.cells[key], keys, warnings)
+    elif table.format == FOLDER and (pictures := _find(IMAGE, file)):
+        rows = matching.by_picture(table, file.cells[pictures].gather(lines))
     elif _find(matching.row_column(table), file):
         rows = matching.by_number(table, file, lines, apart)
     else:
@@ -117,9 +154,11 @@ def _matched(
     warnings = [f"{name}: {warning}" for warning in warnings]
     return LabelFile(
         name,
+        file.path,
         file.cells[lines[known]],
         rows[known],
         column,
+        replaced,
         results,
         _n_drawn(file),
         len(file.cells),

@@ -1,6 +1,7 @@
 """Find the row of a table that each line of a file of labels is about."""
 
 from collections.abc import Collection, Sequence
+from pathlib import PurePosixPath
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from nearkin._core.types import Index
 from nearkin._core.wording import count, listed, quoted
 from nearkin._labelling.comparing import changed_cells, plain_text
 from nearkin._tables.cells import as_text, tidy
+from nearkin._tables.folders import IMAGE
 from nearkin._tables.names import match_names, unique_names
 from nearkin._tables.table import Table
 
@@ -73,6 +75,27 @@ def by_number(table: Table, file: Table, lines: Index, apart: Collection[str]) -
     if change := _change(table, rows, file, lines, _shared(table, file, apart)):
         raise _table_changed(change)
     return rows
+
+
+def by_picture(table: Table, paths: pl.Series) -> Index:
+    """Match paths to the pictures of a folder, wherever they were written from."""
+    assert table.path is not None
+    start, names = len(table.path.parts), (table.path.name, table.path.resolve().name)
+    exact = {PurePosixPath(p).parts: row for row, p in enumerate(table.cells[IMAGE])}
+    within = {parts[start:]: row for parts, row in exact.items()}
+
+    def find(path: str) -> int:
+        if (parts := PurePosixPath(path).parts) in exact:
+            return exact[parts]
+        for cut in range(len(parts)):
+            if (not cut or parts[cut - 1] in names) and parts[cut:] in within:
+                return within[parts[cut:]]
+        raise InputError(
+            f"The folder has no picture {quoted(path)} any more. Put it back, or "
+            "correct or delete its line."
+        )
+
+    return np.array([find(path or "") for path in as_text(paths)], np.intp)
 
 
 def _sorted_order(columns: Sequence[pl.Series]) -> Index:

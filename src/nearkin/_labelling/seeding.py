@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from nearkin._core.class_names import likeness
 from nearkin._core.errors import InputError
-from nearkin._core.tasks import TaskProgress
+from nearkin._core.tasks import TaskProgress, no_progress
 from nearkin._core.types import Array, Mask
 from nearkin._core.wording import listed
 from nearkin._tables.blocks import name_rows
@@ -36,6 +36,18 @@ def without_labels(names: list[str], labels: pl.Series, match_case: bool) -> lis
     return [name for name, new in zip(names, is_new, strict=True) if new]
 
 
+def _has_text(encoded: Encoded) -> bool:
+    return any(isinstance(column, TextColumn) for column in encoded.columns)
+
+
+def like_some_text(names: list[str], encoded: Encoded) -> list[str]:
+    """Return the names from which a class could start."""
+    if not names or not _has_text(encoded):
+        return []
+    named = name_rows(encoded.columns, names, no_progress)
+    return [n for n, row in zip(names, named, strict=True) if not np.isnan(row).all()]
+
+
 def _likeness_to_groups(X: Array, named: Array) -> Array:
     """Return each row's likeness to each name and to the texts around that name."""
     to_names = scores = likeness(X, named)
@@ -53,7 +65,7 @@ def with_seeds(
     progress: TaskProgress,
 ) -> pl.Series:
     """Return `labels`, with some `open_rows` given to each of the classes `names`."""
-    if not any(isinstance(column, TextColumn) for column in encoded.columns):
+    if not _has_text(encoded):
         raise InputError(
             "`classes` needs a column of free text, to compare the names with. Name it "
             "with `text`, or label a few rows of each class."

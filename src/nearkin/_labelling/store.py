@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from nearkin._labelling.label_files import LabelFile, TypedLabels, read_label_fi
 from nearkin._labelling.merging import Merged, merge_labels
 from nearkin._labelling.preparing import doubts_about_classes
 from nearkin._tables.cells import unnamed
+from nearkin._tables.labels import read_labels
 from nearkin._tables.table import Table
 
 
@@ -24,6 +27,14 @@ def _each(sources: Data) -> list[Data]:
     if sources is None or isinstance(sources, list | tuple):
         return list(sources or ())
     return [sources]
+
+
+def _emptied(cells: pl.Series, rows: Index) -> pl.Series:
+    if not len(rows):
+        return cells
+    if cells.dtype in (pl.Categorical, pl.Enum):
+        cells = cells.cast(pl.String)
+    return cells.clone().scatter(rows, None)
 
 
 class LabelStore:
@@ -50,13 +61,13 @@ class LabelStore:
     ) -> None:
         self._table, self._target = table, target
         self._unlabeled, self._match_case = unlabeled, match_case
-        self._files = [read_label_file(s, table, target, key) for s in _each(labels)]
-        self._audits = [read_label_file(s, table, target, key) for s in _each(audit)]
+        self._read = partial(read_label_file, table=table, target=target, key=key)
+        self._files = [self._read(source) for source in _each(labels)]
+        self._audits = [self._read(source) for source in _each(audit)]
         self._corrections: list[TypedLabels] = []
         #: Labels by position that replace whatever else a row has; None is no label.
         self._changes: dict[int, Any] = {}
-        self._doubts = [w for file in self._files + self._audits for w in file.warnings]
-        self._doubts += self._doubts_about_files()
+        self._doubts: list[str] = []
         self.merged = self._merge()
         self.notes = [
             f"Read {count(file.typed.cells.count(), noun)} from {file.name}."
@@ -68,6 +79,11 @@ class LabelStore:
     def is_audited(self) -> bool:
         """Whether the answers of an audit were given."""
         return bool(self._audits)
+
+    @property
+    def paths(self) -> list[Path]:
+        """The files that labels were read from."""
+        return [file.path for file in self._files if file.path]
 
     @property
     def n_skipped(self) -> int:
@@ -83,7 +99,7 @@ class LabelStore:
     @property
     def warnings(self) -> list[str]:
         """What looks wrong in the labels."""
-        found = [*self.merged.warnings, *self._doubts]
+        found = [*self.merged.warnings, *self._doubts_about_files(), *self._doubts]
         if n_rows := self.merged.n_held_back:
             found.append(
                 f"{count(n_rows, 'audited row')} came as labels too. They were not "
@@ -93,12 +109,14 @@ class LabelStore:
 
     def _doubts_about_files(self) -> list[str]:
         audited = {file.name for file in self._audits}
-        return [
+        found = [w for file in self._files + self._audits for w in file.warnings]
+        found += [
             f"{file.name} was drawn for an audit. Learning from it ends that audit's "
             "guarantee, so draw a new sample for the next."
             for file in self._files
             if file.n_drawn and file.name not in audited
-        ] + [
+        ]
+        return found + [
             f"{file.name} does not come from 'nearkin audit'. The audit holds only if "
             "its rows were drawn at random, which those of 'nearkin suggest' are not."
             for file in self._audits
@@ -113,11 +131,17 @@ class LabelStore:
             else pl.Series(dtype=pl.String).clear(len(cells))
         )
         typed = [file.typed for file in self._files] + self._corrections
+        whole = TypedLabels("the table", np.arange(len(own)), own)
+        for file in self._files:
+            if (replaced := file.replaced) is not None:
+                own = _emptied(own, whole.agreeing(replaced, self._match_case))
+                typed = [
+                    source.without(source.agreeing(replaced, self._match_case))
+                    for source in typed
+                ]
         if self._changes:
             rows = np.fromiter(self._changes, np.intp)
-            if own.dtype in (pl.Categorical, pl.Enum):
-                own = own.cast(pl.String)
-            own = own.clone().scatter(rows, None)
+            own = _emptied(own, rows)
             typed = [source.without(rows) for source in typed]
             values = pl.Series(list(self._changes.values()), strict=False)
             typed.append(TypedLabels("set_labels", rows, values))
@@ -152,6 +176,19 @@ class LabelStore:
         except InputError:
             self._changes = before
             raise
+
+    def replace_audit(self, audit: Data) -> None:
+        """Take these answers in place of any others."""
+        self._audits = [self._read(source) for source in _each(audit)]
+        self.merged = self._merge()
+
+    def read_classes(self, names: Sequence[str]) -> list[str | None]:
+        """Return each name in the one spelling of its class; None marks no class."""
+        # The empty cell stands for the unlabelled rows, on which -1's meaning depends.
+        cells = pl.Series(self._target, [*names, None], pl.String)
+        labels, _ = read_labels(cells, self._unlabeled, match_case=self._match_case)
+        doubts_about_classes(labels)  # This refuses measurements.
+        return labels.to_list()[:-1]
 
     def take_corrections(self, predict: Callable[[pl.Series], Predictions]) -> None:
         """Add the predictions that were typed over in earlier outputs, as labels.

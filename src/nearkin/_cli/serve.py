@@ -1,0 +1,47 @@
+"""``nearkin serve``. Every command loads its options, so the rest is imported late."""
+
+from types import SimpleNamespace
+from typing import TYPE_CHECKING
+
+import click
+
+from nearkin._cli.options import OUTPUT, together
+
+if TYPE_CHECKING:
+    from nearkin._cli.session import Session
+
+serve_options = together(
+    click.option(
+        "--save",
+        type=OUTPUT,
+        help="The CSV file that keeps the labels.  [default: TABLE.COLUMN.labels.csv]",
+    ),
+    click.option(
+        "--port",
+        type=click.IntRange(0, 65535),
+        default=0,
+        metavar="N",
+        help="The port to listen on, at 127.0.0.1.  [default: any free one]",
+    ),
+    click.option("--no-browser", is_flag=True, help="Only print the page's address."),
+)
+
+
+def run(args: SimpleNamespace, session: "Session") -> None:
+    """Serve the labelling page until Ctrl-C."""
+    from nearkin._cli import inputs
+    from nearkin._server import Server
+    from nearkin._tables.folders import CLASS
+
+    # The page offers named classes in any table, and not only in one of texts.
+    classes, args.classes = args.classes, None
+    if classes and args.target is None:
+        args.target = CLASS
+    with Server(args.port) as server:
+        job = inputs.learning_job(args, session)
+        with job.workbench(args.save, classes=classes) as bench:
+            session.note(f"Saving labels in {bench.path}.", bench.notes)
+            session.say(f"Open {server.address}")
+            session.say("Ctrl-C stops the page; the same command resumes.")
+            session.finish({"address": server.address, "labels": bench.path})
+            server.run(bench, open_browser=not args.no_browser)

@@ -1,0 +1,1 @@
+"""Labelling row by row, with every change saved and a model that keeps up."""

@@ -1,0 +1,82 @@
+"""The cells of a table as someone who labels it should see them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from nearkin._core.types import Index
+from nearkin._labelling.job import Labelling
+from nearkin._labelling.preparing import earlier_results
+from nearkin._tables.cells import as_text, unnamed
+
+#: Of a wider table, only so many columns are shown and searched.
+MAX_COLUMNS = 200
+
+
+def _as_text(name: str, dtype: pl.DataType) -> pl.Expr | None:
+    """Return `as_text` as an expression, or None for a type that needs Python."""
+    if dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Duration):
+        return None
+    text = pl.col(name).cast(pl.String)
+    return text.str.strip_suffix(".0") if dtype.is_float() else text
+
+
+class Cells:
+    """Every column but the labels and an earlier run's predictions.
+
+    Attributes
+    ----------
+    names, kinds : list of str
+        The columns that are shown, and what the encoder took each for.
+    n_left_out : int
+        How many more there are.
+    """
+
+    def __init__(self, job: Labelling) -> None:
+        cells, target = job.table.cells, str(job.target)
+        # Someone who sees a prediction tends to agree with it.
+        hidden = {target, *earlier_results(cells.columns, target)}
+        names = [name for name in cells.columns if name not in hidden]
+        self.names, self.n_left_out = names[:MAX_COLUMNS], len(names[MAX_COLUMNS:])
+        self.kinds = [job.encoder.kinds_.get(name, "vector") for name in self.names]
+        self._job = job
+        self._frame = pl.DataFrame(
+            {f"c{place}": unnamed(cells[name]) for place, name in enumerate(self.names)}
+        )
+        self._texts = {n: _as_text(n, dtype) for n, dtype in self._frame.schema.items()}
+
+    def of(self, rows: Sequence[int] | Index, longest: int) -> list[list[str]]:
+        """Return the cells of the rows at some positions, cut to `longest` letters."""
+        part = self._frame[np.asarray(rows, np.intp)]
+        if any(dtype != pl.String for dtype in part.dtypes):
+            part = part.select(
+                as_text(part[name]).alias(name) if text is None else text
+                for name, text in self._texts.items()
+            )
+        return [
+            [c[:longest] + "…" if c and len(c) > longest else c or "" for c in row]
+            for row in part.rows()
+        ]
+
+    def picture(self, row: int) -> Path | None:
+        """Return the file of the picture of the row at this position, if it has one."""
+        if "image" not in self._job.encoder.kinds_.values():
+            return None
+        table = self._job.table
+        return self._job.encoder.pictures(
+            table.cells.slice(row, 1), folder=table.folder
+        )[0]
+
+    def search(self, text: str) -> Index:
+        """Return the rows that have each word in a cell, or as their number."""
+        numbers = self._job.table.row_numbers
+        texts = [t.str.to_lowercase() for t in self._texts.values() if t is not None]
+        rows = self._frame.with_columns(row=numbers).with_row_index().lazy()
+        for word in dict.fromkeys(text.lower().split()):
+            found = (cells.str.contains(word, literal=True) for cells in texts)
+            rows = rows.filter(
+                pl.any_horizontal(pl.col("row").cast(pl.String) == word, *found)
+            )
+        return rows.select("index").collect().to_series().to_numpy().astype(np.intp)

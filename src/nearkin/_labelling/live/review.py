@@ -1,0 +1,53 @@
+"""What deserves a second look after a fit."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from nearkin._advice.evaluation import TooFewLabelsError
+from nearkin._advice.groups import Group, unreached_groups
+from nearkin._advice.intervals import Estimate
+from nearkin._labelling.live.fits import Fit
+from nearkin._report.checks import Checked, Confusion, confusions
+
+
+class Suspect(NamedTuple):
+    """A row's label, and the class that the other labels make likeliest."""
+
+    row: int
+    label: int
+    likeliest: int
+    probability: float
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """Rows are positions in the table, and classes are positions in the fit's names."""
+
+    groups: list[Group]
+    suspects: list[Suspect]
+    confusions: list[Confusion]
+    #: The error on the held-out labels, or else why none could be held out.
+    error: Estimate | None
+    obstacle: str | None = None
+
+
+def review(fit: Fit) -> Review:
+    """Look for groups without labels, then hold out a fifth of the labels at a time."""
+    job, result = fit.job, fit.predictions
+    assert result is not None
+    blank = job.encoded.blank
+    groups = unreached_groups(fit.metric, job.encoded.X, result.unfamiliar & ~blank)
+    try:
+        held_out = job.evaluate()
+    except TooFewLabelsError as error:
+        return Review(groups, [], [], None, str(error))
+    likeliest, confidence = (
+        held_out.probabilities.argmax(1),
+        held_out.probabilities.max(1),
+    )
+    places = {row: place for place, row in enumerate(held_out.tested.tolist())}
+    doubted = [places[row] for row in held_out.suspects()[0] if not blank[row]]
+    columns = held_out.tested, held_out.truth, likeliest, confidence
+    suspects = [Suspect(*(c[place].item() for c in columns)) for place in doubted]
+    mistakes = confusions(Checked(held_out.truth, likeliest, confidence))
+    return Review(groups, suspects, mistakes, held_out.scores[0].error)

@@ -1,0 +1,63 @@
+"""The changes that the page may ask for, each one method of `Workbench`."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from nearkin._core.errors import InputError
+from nearkin._core.wording import listed, quoted
+from nearkin._labelling.live.workbench import Workbench
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 2**31
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str)
+
+
+_ARGUMENTS: dict[str, Callable[[Any], bool]] = {
+    "row": _is_number,
+    "rows": lambda value: isinstance(value, list) and all(map(_is_number, value)),
+    "count": _is_number,
+    "accept": lambda value: isinstance(value, float),
+    "name": _is_text,
+    "old": _is_text,
+    "new": _is_text,
+}
+_ACTIONS: dict[str, tuple[Callable[..., None], set[str]]] = {
+    "label": (Workbench.label, {"rows", "name"}),
+    "unlabel": (lambda bench, rows: bench.label(rows, None), {"rows"}),
+    "confirm": (Workbench.confirm, {"row"}),
+    "skip": (Workbench.skip, {"row"}),
+    "restore_skipped": (Workbench.restore_skipped, set()),
+    "undo": (Workbench.undo, set()),
+    "add_class": (Workbench.add_class, {"name"}),
+    "rename_class": (Workbench.rename_class, {"old", "new"}),
+    "remove_class": (Workbench.remove_class, {"name"}),
+    "start_audit": (Workbench.start_audit, {"count", "accept"}),
+    "answer": (Workbench.answer, {"row", "name"}),
+    "end_audit": (Workbench.end_audit, set()),
+}
+
+
+def apply_change(bench: Workbench, body: bytes) -> None:
+    """Make the change that a JSON object names as its ``action``."""
+    try:
+        arguments = json.loads(body)
+        method, names = _ACTIONS[arguments.pop("action")]
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise InputError(
+            f"A change is a JSON object whose action is one of {listed(_ACTIONS, 20)}."
+        ) from None
+    # Another tab may have renamed the class, and its old name must not come back.
+    must_exist = arguments.pop("existing", False)
+    if arguments.keys() != names:
+        raise InputError(f"This action takes {listed(sorted(names)) or 'nothing'}.")
+    for name, value in arguments.items():
+        if not _ARGUMENTS[name](value):
+            raise InputError(f"{quoted(value)} is not usable as {name}.")
+    if must_exist and arguments.get("name") not in bench.classes:
+        raise InputError(f"There is no class {quoted(arguments.get('name'))} any more.")
+    method(bench, **arguments)

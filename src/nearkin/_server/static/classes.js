@@ -1,0 +1,41 @@
+// How a class looks: a colour, a shape and its name, so that colour is never the only cue.
+
+import { h } from "./dom.js";
+import { app } from "./server.js";
+
+// The report's colours: Okabe and Ito's, then Paul Tol's.
+const PALETTE = [
+  "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9",
+  "#332288", "#999933", "#882255", "#777777",
+];
+export const NO_CLASS = -1;
+
+export function color(code) {
+  if (code === NO_CLASS) return "#9aa5b1";
+  return PALETTE[code] ?? `hsl(${(code * 137.5) % 360} 60% ${35 + (code % 3) * 10}%)`;
+}
+
+function polygon(corners, radius, turn) {
+  return Array.from({ length: corners }, (_, i) => {
+    const angle = 2 * Math.PI * (turn + i / corners);
+    return [radius * Math.sin(angle), -radius * Math.cos(angle)];
+  });
+}
+
+// A circle, a square, a triangle, a diamond and a triangle on its tip, of like areas.
+const SHAPES = [[14, 1, 0], [4, 1.25, 1 / 8], [3, 1.35, 0], [4, 1.25, 0], [3, 1.35, 1 / 2]].map(
+  (settings) => polygon(...settings),
+);
+
+/** Return the corners of a class's shape, about one from its centre. */
+export const shape = (code) => SHAPES[Math.max(code, 0) % SHAPES.length];
+
+export function marker(code) {
+  const corners = shape(code).map(([x, y]) => `${50 + 37 * x}% ${50 + 37 * y}%`);
+  return h("i.marker", { style: { background: color(code), clipPath: `polygon(${corners})` } });
+}
+
+export const className = (code) => app.state.classes[code]?.name ?? "no class yet";
+
+export const tag = (code) =>
+  h("span.tag", { title: className(code) }, marker(code), h("bdi", className(code)));

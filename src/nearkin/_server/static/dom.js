@@ -1,0 +1,104 @@
+// Build elements and phrases. A string always becomes text, never markup.
+
+const isChild = (child) => child !== null && child !== undefined && child !== false;
+
+/** Return an element such as h("p.soft", {title: "Tip"}, "Text"). */
+export function h(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  const settings = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [name, value] of Object.entries(settings)) {
+    if (name === "style") Object.assign(element.style, value);
+    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (isChild(value)) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, children);
+}
+
+/** Replace an element's children; null and false leave no trace. */
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter(isChild));
+  return element;
+}
+
+/** As `fill`, but a control that had the focus hands it to the one in its place. */
+export function refill(element, ...children) {
+  const controls = () => [...element.querySelectorAll("button, a, input, select")];
+  const place = controls().indexOf(document.activeElement);
+  fill(element, children);
+  if (place >= 0) (controls()[place] ?? controls().at(-1))?.focus({ preventScroll: true });
+}
+
+export const button = (label, onclick, selector = "") =>
+  h(`button${selector}`, { type: "button", onclick }, label);
+
+/** Return a drop-down list of [value, text] pairs. */
+export const menu = (label, pairs, onchange = () => {}) =>
+  h("select", { "aria-label": label, onchange }, options(pairs));
+
+export const options = (pairs) => pairs.map(([value, text]) => h("option", { value }, text));
+
+export const number = (value) => Math.round(value).toLocaleString("en");
+
+export const count = (n, noun) =>
+  `${number(n)} ${noun}${n === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
+
+export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
+
+/** A large number over its meaning, as in the report. */
+export const figure = (value, meaning) => h("div", h("b", value), meaning);
+
+export const busy = (text) => h("p.busy", { role: "status" }, text);
+
+export const empty = (title, ...rest) => h("div.empty", h("h2", title), rest);
+
+/** Show a dialog, which Escape closes, and return it. */
+export function dialog(title, ...children) {
+  const element = h(
+    "dialog",
+    { "aria-label": title, onclose: () => element.remove() },
+    h("h2", title),
+    children,
+    button("Close", () => element.close(), ".close"),
+  );
+  document.body.append(element);
+  element.showModal();
+  return element;
+}
+
+/** Whether a key press belongs to a field, and so is no shortcut. */
+export const isTyping = (event) =>
+  event.target.matches("select, input:not([type=checkbox], [type=radio])");
+
+/** Wrap async `work` so that calls made while it runs become one more run after it. */
+export function inTurn(work) {
+  let running = false;
+  let again = false;
+  return async () => {
+    again = true;
+    if (running) return;
+    running = true;
+    try {
+      while (again) {
+        again = false;
+        await work();
+      }
+    } finally {
+      running = false;
+    }
+  };
+}
+
+/** Wrap `draw` so that it runs once before the next frame, however often it is called. */
+export function eachFrame(draw) {
+  let waiting = false;
+  return () => {
+    if (waiting) return;
+    waiting = true;
+    requestAnimationFrame(() => {
+      waiting = false;
+      draw();
+    });
+  };
+}

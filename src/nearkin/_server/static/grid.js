@@ -1,0 +1,148 @@
+// The table of the shown rows. Only those in sight exist as elements.
+
+import { choose, lineOf, rows, select, watchRows } from "./browsing.js";
+import { eachFrame, fill, h, inTurn } from "./dom.js";
+import { brief, hasMessages, hasPictures, listedColumns, picture, verdict } from "./rows.js";
+import { app, getJson, showError } from "./server.js";
+
+// In pixels. Browsers cannot make an element much taller than the last.
+const [HEAD_HEIGHT, MOST_HEIGHT] = [30, 8_000_000];
+// Cells are fetched for so many rows around those in sight, and kept for so many.
+const [ROWS_AHEAD, ROWS_KEPT] = [30, 3000];
+
+const cells = new Map();
+const head = h("thead");
+const body = h("tbody");
+const table = h("table", { role: "presentation" }, head, body);
+const frame = h("div.frame", table);
+const track = h("div", frame);
+const nothing = h("p.empty", { hidden: true }, "No row passes these filters.");
+export const grid = h(
+  "div.grid",
+  { tabindex: 0, role: "grid", "aria-label": "Rows", "aria-multiselectable": "true" },
+  track,
+  nothing,
+);
+let [first, last] = [0, 0];
+// The elements in sight, by row. They are made anew only when what they show changes.
+let lines = new Map();
+
+const rowHeight = () => (hasPictures() ? 48 : 29);
+const fullHeight = () => HEAD_HEIGHT + rows.shown.length * rowHeight();
+
+/** Return how many pixels of rows pass for each pixel that is scrolled. */
+function gearing() {
+  const spare = (height) => Math.max(height - grid.clientHeight, 1);
+  return spare(fullHeight()) / spare(Math.min(fullHeight(), MOST_HEIGHT));
+}
+
+const fetchCells = inTurn(async () => {
+  if (rows.shown.subarray(first, last).every((row) => cells.has(row))) return;
+  if (cells.size > ROWS_KEPT) cells.clear();
+  const near = rows.shown.subarray(Math.max(first - ROWS_AHEAD, 0), last + ROWS_AHEAD);
+  const wanted = [...near].filter((row) => !cells.has(row));
+  try {
+    const found = await getJson(`rows?${wanted.map((row) => `row=${rows.numbers[row]}`).join("&")}`);
+    wanted.forEach((row, place) => {
+      cells.set(row, found[place].cells);
+      lines.delete(row);
+    });
+    draw();
+  } catch (error) {
+    showError(error);
+  }
+});
+
+function drawHead() {
+  const isWide = (place) => hasMessages() && app.table.kinds[place] === "text";
+  const width = (name, place) => (isWide(place) ? 420 : hasPictures() ? 220 : Math.min(Math.max(24 + 7 * name.length, 84), 180));
+  const columns = [
+    ["", 34],
+    ["Row", 22 + 9 * String(rows.numbers.at(-1)).length + 8],
+    ...(hasPictures() ? [["", 60]] : []),
+    ["Class", Math.min(110 + 8 * Math.max(6, ...app.state.classes.map(({ name }) => name.length)), 260)],
+    ["Novelty", 70],
+    ...listedColumns().map((name, place) => [name, width(name, place)]),
+  ];
+  const cell = ([name, px]) => h("th", { role: "columnheader", title: name, style: { width: `${px}px` } }, name);
+  fill(head, h("tr", { role: "row" }, columns.map(cell)));
+  table.style.width = `${columns.reduce((sum, [, px]) => sum + px, 0)}px`;
+}
+
+function line(row) {
+  const cell = (...content) => h("td", { role: "gridcell" }, content);
+  const box = h("input", {
+    type: "checkbox",
+    tabindex: -1,
+    "aria-label": `Select row ${rows.numbers[row]}`,
+    onclick: (event) => {
+      event.stopPropagation();
+      select([row], box.checked);
+    },
+  });
+  const novelty = rows.novelty[row];
+  return h(
+    "tr",
+    { id: `line-${row}`, role: "row", style: { height: `${rowHeight()}px` }, onclick: () => choose(row) },
+    cell(box),
+    cell(rows.numbers[row]),
+    hasPictures() && cell(cells.has(row) && picture(rows.numbers[row])),
+    cell(verdict(lineOf(row))),
+    cell(novelty > 1 ? h("span.flag", novelty > 99 ? "99+" : novelty.toFixed(1)) : novelty > 0 && novelty.toFixed(1)),
+    listedColumns().map((_, place) => cell(brief(cells.get(row)?.[place] ?? "…", place))),
+  );
+}
+
+const draw = eachFrame(() => {
+  if (!rows.numbers || !grid.isConnected) return;
+  nothing.hidden = rows.shown.length > 0;
+  track.style.height = `${Math.min(fullHeight(), MOST_HEIGHT)}px`;
+  frame.style.height = `${Math.min(grid.clientHeight, fullHeight())}px`;
+  const passed = grid.scrollTop * gearing();
+  first = Math.floor(passed / rowHeight());
+  last = first + Math.ceil(grid.clientHeight / rowHeight()) + 1;
+  lines = new Map([...rows.shown.subarray(first, last)].map((row) => [row, lines.get(row) ?? line(row)]));
+  for (const [row, element] of lines) {
+    element.querySelector("input").checked = rows.selected.has(row);
+    element.ariaSelected = String(rows.selected.has(row));
+    element.classList.toggle("subject", row === rows.chosen);
+  }
+  fill(body, [...lines.values()]).style.transform = `translateY(${first * rowHeight() - passed}px)`;
+  grid.ariaRowCount = rows.shown.length + 1;
+  grid.setAttribute("aria-activedescendant", lines.has(rows.chosen) ? `line-${rows.chosen}` : "");
+  fetchCells();
+});
+
+function scrollToChosen() {
+  const place = rows.shown.indexOf(rows.chosen);
+  if (place < 0) return;
+  const top = place * rowHeight();
+  const least = top + rowHeight() + HEAD_HEIGHT - grid.clientHeight;
+  grid.scrollTop = Math.min(Math.max(grid.scrollTop * gearing(), least), top) / gearing();
+}
+
+grid.addEventListener("keydown", (event) => {
+  const page = Math.max(last - first - 3, 1);
+  const step = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity }[event.key];
+  if (step && rows.shown.length) {
+    const place = rows.shown.indexOf(rows.chosen) + step;
+    choose(rows.shown[Math.min(Math.max(place, 0), rows.shown.length - 1)]);
+    if (event.shiftKey) select([rows.chosen]);
+  } else if (event.key === " " && rows.chosen !== null) {
+    select([rows.chosen], !rows.selected.has(rows.chosen));
+  } else {
+    return;
+  }
+  event.preventDefault();
+});
+grid.addEventListener("scroll", draw, { passive: true });
+new ResizeObserver(draw).observe(grid);
+
+watchRows((what) => {
+  if (what === "data") {
+    lines.clear();
+    drawHead();
+  }
+  if (what === "chosen") scrollToChosen();
+  draw();
+});

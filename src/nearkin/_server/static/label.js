@@ -1,0 +1,97 @@
+// The view in which the most useful rows are labelled, one after another.
+
+import { editClasses } from "./class-editor.js";
+import { busy, button, count, empty, figure, fill, h, isTyping, number, percent, refill } from "./dom.js";
+import { classPicker } from "./picker.js";
+import { hasMessages, hasPictures, rowList, wholeRow } from "./rows.js";
+import { app, change } from "./server.js";
+
+const picker = classPicker((choice) => change("label", { rows: [app.state.card.row], ...choice }));
+const skip = () => change("skip", { row: app.state.card.row });
+
+const figures = h("div.figures");
+const heading = h("div.heading");
+const card = h("div");
+const nearest = h("section");
+const hint = h("p.soft");
+const notice = h("div");
+const work = h(
+  "div.work",
+  h("div", h("article.card", heading, card), nearest),
+  h(
+    "aside",
+    picker.element,
+    hint,
+    h("div.buttons", button(["Skip ", h("kbd", "→")], skip), button("Edit classes", editClasses)),
+  ),
+);
+let shownRow = null;
+
+function drawFigures({ classes, has_model: hasModel, n_uncertain: nUncertain }) {
+  const total = (key) => classes.reduce((sum, one) => sum + one[key], 0);
+  const predicted = (value) => (hasModel ? number(value) : "–");
+  fill(
+    figures,
+    figure(number(total("n_labels")), `of ${count(app.table.n_rows, "row")} labelled`),
+    figure(number(classes.length), classes.length === 1 ? "class" : "classes"),
+    figure(predicted(total("n_predicted")), "rows predicted"),
+    figure(predicted(nUncertain), `under ${percent(app.table.uncertain_below)} confidence`),
+  );
+}
+
+function whyNoRow({ audit, busy: isBusy, n_fits: nFits, n_skipped: nSkipped }) {
+  if (audit) {
+    return empty(
+      "The labels are frozen for the audit",
+      h("p", "An audit holds for one model. End it there if you want to label more rows."),
+      h("a.button.primary", { href: "#audit" }, "Go to the audit"),
+    );
+  }
+  if (isBusy && !nFits) return h("div.empty", busy("Choosing the first row…"));
+  return empty(
+    "No row is left to label",
+    h("p", "Every row with measurements has a label", nSkipped ? " or was skipped." : "."),
+    nSkipped > 0 && button(`Bring back ${count(nSkipped, "skipped row")}`, () => change("restore_skipped")),
+    h("a.button.primary", { href: "#audit" }, "Finish"),
+  );
+}
+
+function advice({ classes, has_model: hasModel }) {
+  if (!classes.length) return "Type this row’s class and press Enter.";
+  if (!hasModel) return "Press a class’s key, or type another. Predictions start with two classes.";
+  return "Press a class’s key, or start typing its name.";
+}
+
+function update() {
+  const { state } = app;
+  const row = state.audit ? null : state.card;
+  drawFigures(state);
+  work.hidden = !row;
+  refill(notice, !row && whyNoRow(state));
+  if (!row) return;
+  if (row.row !== shownRow) fill(card, wholeRow(row));
+  shownRow = row.row;
+  fill(
+    heading,
+    h("h2", `Row ${row.row}`),
+    row.unfamiliar && h("span.flag", "Unlike any labelled row"),
+  );
+  // Numbers are easier to compare in one table than across the page.
+  const subject = hasPictures() || hasMessages() ? null : { ...row, code: -1 };
+  fill(
+    nearest,
+    row.nearest.length > 0 && [h("h3", "Nearest labelled rows"), rowList(row.nearest, subject)],
+  );
+  fill(hint, advice(state));
+  picker.show(row.row, row.probabilities);
+}
+
+function press(event) {
+  if (work.hidden) return;
+  const isPlain = !(event.altKey || event.ctrlKey || event.metaKey || event.repeat);
+  // In a table that scrolls sideways, the arrow does that.
+  if (event.key === "ArrowRight" && isPlain && !isTyping(event) && !event.target.closest(".scroll")) skip();
+  else picker.press(event);
+}
+
+export default { element: h("div.page", figures, notice, work), update, press };

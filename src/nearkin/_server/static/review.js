@@ -1,0 +1,139 @@
+// The view of what deserves a second look: suspect labels, groups without labels, and
+// classes that are confused.
+
+import { NO_CLASS, className, tag } from "./classes.js";
+import { busy, button, count, empty, figure, h, inTurn, number, percent, refill } from "./dom.js";
+import { showOnly } from "./filters.js";
+import { rowList } from "./rows.js";
+import { labelRows } from "./selection.js";
+import { app, change, getJson } from "./server.js";
+
+const element = h("div.page");
+// Whether the next load holds the labels out again, and the version that was loaded.
+let anew = false;
+let loaded = null;
+
+/** Return a button that changes labels, which an audit forbids. */
+const changer = (label, action) => Object.assign(button(label, action), { disabled: Boolean(app.state.audit) });
+
+function explore(numbers, name) {
+  showOnly(numbers, name);
+  location.hash = "explore";
+}
+
+function suspect(card) {
+  const { row, code, likeliest, chance } = card;
+  const relabel = () => change("label", { rows: [row], name: className(likeliest), existing: true });
+  return h(
+    "article.case",
+    h("p", h("b", `Row ${row}`), " is labelled ", tag(code), ", but looks like ", tag(likeliest), ` (${percent(chance)}).`),
+    rowList(card.nearest.slice(0, 3), card),
+    h(
+      "div.buttons",
+      likeliest !== NO_CLASS && changer(`Change to ${className(likeliest)}`, relabel),
+      changer("Another class", () => labelRows([row])),
+      button("Keep the label", () => change("confirm", { row })),
+    ),
+  );
+}
+
+function group({ n_rows: nRows, rows, examples }) {
+  const { row } = examples[0];
+  return h(
+    "article.case",
+    h("p", h("b", count(nRows, "similar row")), ", of which these are the most central."),
+    rowList(examples),
+    h(
+      "div.buttons",
+      changer(`Label row ${row}`, () => labelRows([row])),
+      button("Explore the group", () => explore(rows)),
+    ),
+  );
+}
+
+function confusion({ truth, predicted, n_wrong: nWrong, n_checked: nChecked }) {
+  const [old, kept] = [className(truth), className(predicted)];
+  return h(
+    "tr",
+    h("td", tag(truth)),
+    h("td", tag(predicted)),
+    h("td.number", `${number(nWrong)} of ${number(nChecked)}`),
+    h(
+      "td.number",
+      button("Explore", () => explore(null, old)),
+      changer("Merge", () => change("rename_class", { old, new: kept })),
+    ),
+  );
+}
+
+function section(title, meaning, none, items, wrap = (all) => all) {
+  return h("section", h("h2", title), h("p.soft", meaning), items.length ? wrap(items) : h("p.none", none));
+}
+
+function describe(found) {
+  const { error, obstacle, suspects, groups, confusions } = found;
+  const table = (lines) =>
+    h(
+      "table.confusions",
+      h("thead", h("tr", h("th", "Labelled"), h("th", "Taken for"), h("th.number", "Labels"), h("th"))),
+      h("tbody", lines),
+    );
+  return [
+    h(
+      "div.figures",
+      figure(error ? number(found.n_suspects) : "–", "suspect labels"),
+      figure(number(groups.length), "groups without labels"),
+      error
+        ? figure(percent(error.value), `of held-out labels missed (${percent(error.low)} to ${percent(error.high)})`)
+        : figure("–", "of held-out labels missed"),
+    ),
+    h("p.soft", "Suggested rows are the hard ones, so only an audit tells how often the others are right."),
+    !found.is_current && h("p.warnings", "The labels have changed since this review. ", button("Review again", open)),
+    section(
+      "Suspect labels",
+      "Each is very unlikely when it is held out. It is shown with its nearest labelled rows.",
+      obstacle ?? "No label looks wrong.",
+      suspects.map(suspect),
+    ),
+    section(
+      "Groups that no label reaches",
+      "Each may be a new class, or another style of a known one. Either way, a label there helps.",
+      "No such group was found.",
+      groups.map(group),
+    ),
+    section(
+      "Confused classes",
+      "What held-out labels were taken for. More labels tell two classes apart; if they are one, merge them.",
+      obstacle ?? "No held-out label was taken for another class.",
+      confusions.map(confusion),
+      table,
+    ),
+  ];
+}
+
+const load = inTurn(async () => {
+  const { version, has_model: hasModel, busy: isBusy } = app.state;
+  if (version === loaded) return;
+  loaded = version;
+  if (!hasModel) {
+    anew = true;
+    const link = h("a.button.primary", { href: "#label" }, "Label rows");
+    const nothing = empty("Nothing to review yet", h("p", "Label rows of at least two classes first."), link);
+    return refill(element, isBusy ? h("div.empty", busy("Learning…")) : nothing);
+  }
+  const path = anew ? "review?anew" : "review";
+  if (anew) refill(element, h("div.empty", busy("Holding out a fifth of the labels at a time…")));
+  anew = false;
+  try {
+    refill(element, describe(await getJson(path)));
+  } catch (error) {
+    refill(element, empty("The review failed", h("p.failure", error.message), button("Try again", open)));
+  }
+});
+
+function open() {
+  [anew, loaded] = [true, null];
+  load();
+}
+
+export default { element, open, update: load };

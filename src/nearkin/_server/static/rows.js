@@ -1,0 +1,98 @@
+// Show rows: one of them whole, or several in the form that suits the table.
+
+import { NO_CLASS, tag } from "./classes.js";
+import { count, h, percent } from "./dom.js";
+import { app } from "./server.js";
+
+// A list of rows has room for so many columns, and a cell this long needs a whole line.
+const LISTED_COLUMNS = 30;
+const LONG_CELL = 40;
+
+export const hasPictures = () => app.table.kinds.includes("image");
+
+/** Whether the rows are little more than a text each. */
+export const hasMessages = () => app.table.kinds.includes("text") && app.table.kinds.length <= 3;
+
+export const listedColumns = () => app.table.columns.slice(0, LISTED_COLUMNS);
+
+export function picture(row, large = false) {
+  const image = h("img", {
+    src: `api/rows/${row}/picture${large ? "?large" : ""}`,
+    alt: `The picture of row ${row}`,
+    onerror: () => image.replaceWith(h("span.no-picture", "No picture that can be read")),
+  });
+  return image;
+}
+
+const fileName = (path) => path.split(/[\\/]/).at(-1);
+
+/** Return a cell as a list shows it. */
+export const brief = (cell, place) => (app.table.kinds[place] === "image" ? fileName(cell) : cell);
+
+/** Return a row's picture, its texts, and then its other cells. */
+export function wholeRow({ row, cells }) {
+  const { columns, kinds, n_columns_left_out: nMore } = app.table;
+  const field = (cell, place) => {
+    const isText = kinds[place] === "text" && hasMessages();
+    const size = isText ? ".message" : cell.length > LONG_CELL ? ".long" : "";
+    return h(
+      `div${size}`,
+      h("dt", columns[place]),
+      h("dd", { dir: "auto" }, cell || h("span.soft", "empty")),
+    );
+  };
+  return h(
+    "div.whole",
+    hasPictures() && h("div.photo", picture(row, true)),
+    h("dl", { tabindex: cells.length > LISTED_COLUMNS && 0 }, cells.map(field)),
+    nMore > 0 && h("p.soft", `And ${count(nMore, "more column")}.`),
+  );
+}
+
+/** Return a row's class, with how sure that is. */
+export function verdict({ code, known, confidence }) {
+  if (code === NO_CLASS) return h("span.soft", "no prediction");
+  return h("span.verdict", tag(code), h("span.soft", known ? "given" : percent(confidence)));
+}
+
+export const summary = (cells) =>
+  cells.map(brief).filter(Boolean).slice(0, LISTED_COLUMNS).join(" · ");
+
+function gallery(lines, subject, describe) {
+  const tile = (line) =>
+    h(
+      `figure${line === subject ? ".subject" : ""}`,
+      picture(line.row),
+      h("figcaption", describe(line), h("div.soft", `row ${line.row}`)),
+    );
+  return h("div.gallery", lines.map(tile));
+}
+
+function table(lines, subject, describe) {
+  const columns = listedColumns();
+  const cell = (text) => h(hasMessages() ? "td.text" : "td", { dir: "auto" }, text);
+  const line = (row) =>
+    h(
+      `tr${row === subject ? ".subject" : ""}`,
+      h("td.soft", row.row),
+      h("td", describe(row)),
+      row.cells.slice(0, columns.length).map(cell),
+    );
+  return h(
+    "div.scroll",
+    h(
+      "table",
+      h("thead", h("tr", ["Row", "Class", ...columns].map((name) => h("th", name)))),
+      h("tbody", lines.map(line)),
+    ),
+  );
+}
+
+/** Return some rows, after the `subject` that they are compared with, if there is one. */
+export function rowList(lines, subject = null) {
+  const describe = (line) => {
+    if (line.code === NO_CLASS && line === subject) return "this row";
+    return line.known ? tag(line.code) : verdict(line);
+  };
+  return (hasPictures() ? gallery : table)(subject ? [subject, ...lines] : lines, subject, describe);
+}

@@ -1,0 +1,252 @@
+"""What the page shows, as plain values. Rows are numbers, and classes are codes."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cached_property, lru_cache
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from nearkin._advice.predictions import UNCERTAIN
+from nearkin._core.errors import InputError
+from nearkin._core.types import Index
+from nearkin._core.wording import with_flags
+from nearkin._labelling.live import similar
+from nearkin._labelling.live.cells import Cells
+from nearkin._labelling.live.fits import Fit
+from nearkin._labelling.live.layout import place_rows
+from nearkin._labelling.live.review import review
+from nearkin._labelling.live.running_audit import audit_so_far
+from nearkin._labelling.live.state import State
+from nearkin._labelling.live.work import NO_CLASS
+from nearkin._labelling.live.workbench import Workbench
+from nearkin._labelling.neighbors import positions
+
+Json = dict[str, Any]
+
+#: Cells are cut to so many letters in a list of rows, and in a row shown alone.
+_SHORT, _LONG = 240, 20_000
+_N_NEAREST, _N_SIMILAR = 4, 8
+#: The review lists at most so many of each kind.
+_MOST_LISTED = 30
+#: Words are counted in about so many rows.
+_TEXTS_COUNTED = 3000
+
+
+def _floats(*columns: Any) -> bytes:
+    """Return columns one after another, as a browser reads them without parsing."""
+    return np.array(columns, "<f4").tobytes()
+
+
+class Views:
+    """Answers the page's questions about one workbench."""
+
+    def __init__(self, bench: Workbench) -> None:
+        self._bench, self._table = bench, bench.job.table
+        self.cells = Cells(bench.job)
+        #: Slow work takes turns, and the last result of each kind is kept.
+        self.slow_work = Lock()
+        self._review, self._map = lru_cache(1)(review), lru_cache(1)(self._places)
+        self._reviewed: Fit | None = None
+
+    def _lines(
+        self, state: State, rows: Sequence[int] | Index, longest: int = _SHORT
+    ) -> list[Json]:
+        lines = []
+        for row, cells in zip(rows, self.cells.of(rows, longest), strict=True):
+            is_known = bool(state.known[row] != NO_CLASS)
+            code = state.known[row] if is_known else state.predicted[row]
+            chances = state.probabilities(row)
+            lines.append(
+                {
+                    "row": int(self._table.row_numbers[row]),
+                    "cells": cells,
+                    "code": int(code),
+                    "known": is_known,
+                    "confidence": None if chances is None else chances[code],
+                }
+            )
+        return lines
+
+    def _card(self, state: State, row: int) -> Json:
+        """Return a row whole, with what the model makes of it unless that is hidden."""
+        [card], fit = self._lines(state, [row], _LONG), state.status.fit
+        chances = state.probabilities(row)
+        card["probabilities"] = None if chances is None else chances.round(4).tolist()
+        card["unfamiliar"] = bool(state.novelty()[row] > 1)
+        card["hidden"] = bool(state.hidden[row])
+        card["nearest"] = []
+        if fit is not None and not state.hidden[row]:
+            labelled = np.flatnonzero(state.labels != NO_CLASS)
+            rows, _ = similar.nearest(fit, row, labelled, _N_NEAREST)
+            card["nearest"] = self._lines(state, rows)
+        return card
+
+    def table(self) -> Json:
+        """Return what never changes."""
+        job, cells = self._bench.job, self.cells
+        notes = (*self._table.notes, *job.notes, *self._bench.notes)
+        return {
+            "name": self._table.path.resolve().name if self._table.path else "a table",
+            "target": job.target,
+            "n_rows": len(self._table.cells),
+            "columns": cells.names,
+            "kinds": cells.kinds,
+            "n_columns_left_out": cells.n_left_out,
+            "labels_file": self._bench.path.name,
+            "uncertain_below": UNCERTAIN,
+            "notes": [with_flags(note) for note in notes],
+        }
+
+    def state(self, state: State) -> Json:
+        """Return the classes, the progress, and the row to label."""
+        work, status, fit = state.work, state.status, state.status.fit
+        n_labels, n_predicted = (
+            np.bincount(codes[codes != NO_CLASS], minlength=len(work.classes)).tolist()
+            for codes in (state.labels, state.predicted)
+        )
+        confidence = state.confidence()[state.predicted != NO_CLASS]
+        audit = work.audit and {
+            "size": len(work.audit.rows),
+            "n_answered": len(work.audit.answers),
+            "accept": work.audit.accept,
+        }
+        row = state.next_row
+        return {
+            "version": state.version,
+            "classes": [
+                {"name": name, "n_labels": given, "n_predicted": predicted}
+                for name, given, predicted in zip(
+                    work.classes, n_labels, n_predicted, strict=True
+                )
+            ],
+            "n_uncertain": int((confidence < UNCERTAIN).sum()),
+            "n_skipped": int((state.labels[list(work.skipped)] == NO_CLASS).sum()),
+            "n_fits": status.n_finished,
+            "busy": status.is_busy,
+            "has_model": fit is not None and fit.predictions is not None,
+            "problem": status.problem and with_flags(status.problem),
+            "warnings": [*map(with_flags, fit.warnings if fit else [])],
+            "last_change": state.last_change,
+            "audit": audit,
+            "card": None if row is None else self._card(state, row),
+        }
+
+    def rows(self, numbers: Sequence[int]) -> list[Json]:
+        """Return some rows, for a list."""
+        return self._lines(self._bench.state(), positions(numbers, self._table))
+
+    def _texts(self, rows: Sequence[int] | Index) -> list[str]:
+        is_text = [kind == "text" for kind in self.cells.kinds]
+        return [
+            " ".join(cell for cell, wanted in zip(row, is_text, strict=True) if wanted)
+            for row in self.cells.of(rows, _LONG)
+        ]
+
+    @cached_property
+    def _vocabulary(self) -> similar.Vocabulary:
+        n_rows = len(self._table.cells) if "text" in self.cells.kinds else 0
+        rows = range(0, n_rows, 1 + n_rows // _TEXTS_COUNTED)
+        return similar.Vocabulary(self._texts(rows))
+
+    def row(self, number: int) -> Json:
+        """Return a row whole, with the most similar rows and why they are."""
+        state, row = self._bench.state(), int(positions([number], self._table)[0])
+        card, fit = self._card(state, row), state.status.fit
+        card["similar"] = []
+        if fit is not None and not state.hidden[row]:
+            rows, distances = similar.nearest(fit, row, None, _N_SIMILAR)
+            own, *texts = self._texts([row, *rows])
+            card["similar"] = self._lines(state, rows)
+            for place, line in enumerate(card["similar"]):
+                line["distance"] = distances[place]
+                line["columns"] = similar.shared_columns(fit, row, rows[place])
+                line["words"] = self._vocabulary.shared(own, texts[place])
+        return card
+
+    def search(self, text: str) -> list[int]:
+        """Return the numbers of the rows that have these words."""
+        return self._table.row_numbers[self.cells.search(text)].tolist()
+
+    def predictions(self) -> bytes:
+        """Return every row's number, class, whether that is known, and two scores."""
+        state = self._bench.state()
+        is_known = state.known != NO_CLASS
+        codes = np.where(is_known, state.known, state.predicted)
+        numbers = self._table.row_numbers
+        return _floats(numbers, codes, is_known, state.confidence(), state.novelty())
+
+    @staticmethod
+    def _places(fit: Fit) -> bytes:
+        return _floats(*place_rows(fit.metric, fit.job.encoded.X).T)
+
+    def map(self) -> bytes:
+        """Return every row's two coordinates under the last fit's distance."""
+        fit = self._bench.state().status.fit or self._bench.fitted_state().status.fit
+        with self.slow_work:
+            return self._map(fit)
+
+    def _model(self) -> tuple[State, Fit]:
+        state = self._bench.fitted_state()
+        if (fit := state.status.fit) is None or fit.predictions is None:
+            raise InputError("Label rows of at least two classes first.")
+        return state, fit
+
+    def review(self, *, anew: bool) -> Json:
+        """Return the last review or one made `anew`, less what has been dealt with."""
+        fit = self._model()[1] if anew or self._reviewed is None else self._reviewed
+        with self.slow_work:
+            found, self._reviewed = self._review(fit), fit
+        state = self._bench.state()
+        codes = state.work.codes_of(fit.names).tolist()
+        suspects = [
+            suspect
+            for suspect in found.suspects
+            if state.labels[suspect.row] == codes[suspect.label] != NO_CLASS
+            and suspect.row not in state.work.confirmed
+        ]
+        groups = [g for g in found.groups if (state.known[g.rows] == NO_CLASS).all()]
+        return {
+            "is_current": fit.lesson.labels == state.work.labels,
+            "error": found.error and asdict(found.error),
+            "obstacle": found.obstacle,
+            "n_suspects": len(suspects),
+            "suspects": [
+                self._card(state, suspect.row)
+                | {"likeliest": codes[suspect.likeliest], "chance": suspect.probability}
+                for suspect in suspects[:_MOST_LISTED]
+            ],
+            "groups": [
+                {
+                    "n_rows": group.size,
+                    "rows": self._table.row_numbers[group.rows].tolist(),
+                    "examples": self._lines(state, group.examples),
+                }
+                for group in groups[:_MOST_LISTED]
+            ],
+            "confusions": [
+                asdict(c) | {"truth": codes[c.truth], "predicted": codes[c.predicted]}
+                for c in found.confusions[:_MOST_LISTED]
+                if NO_CLASS not in (codes[c.truth], codes[c.predicted])
+            ],
+        }
+
+    def audit(self) -> Json | None:
+        """Return what the audit's answers show so far, if there are any."""
+        state, fit = self._model()
+        if (sample := state.work.audit) is None or not sample.answers:
+            return None
+        found = audit_so_far(fit, sample)
+        codes = state.work.codes_of(found.counts).tolist()
+        return {
+            "n_answered": found.n_audited,
+            "accuracy": asdict(found.accuracy),
+            "counts": [
+                {"code": code, **asdict(estimate)}
+                for code, estimate in zip(codes, found.counts.values(), strict=True)
+            ],
+            "n_accepted": int(found.accepted.sum()),
+            "verdict": None if sample.unanswered else found.verdict,
+            "warnings": found.warnings,
+        }
