@@ -87,6 +87,8 @@ def lbfgs(
     refresh: Callable[[Array], None] | None = None,
     max_iter: int = 200,
     tol: float = 1e-5,
+    atol: float = 0.0,
+    min_iter: int = 0,
     callback: Callback | None = None,
 ) -> SolverResult:
     """Take limited-memory quasi-Newton steps on a stack of factors.
@@ -109,12 +111,19 @@ def lbfgs(
     tol : float, default=1e-5
         Stop when the last three steps gain, on average, no more than this share of
         the objective.
+    atol : float, default=0.0
+        A gain that is added to that share, for an objective that may fall to zero.
+    min_iter : int, default=0
+        Steps before small gains can stop the solver.
     callback : callable, default=None
         Gets a `Progress` after each step, and stops the solver by returning True.
     """
 
     def evaluate(point: Array) -> _State:
         return _State(point, *total(terms, point))
+
+    def negligible(state: _State) -> float:
+        return tol * abs(state.value) + atol
 
     def exactly(point: Array) -> _State:
         if refresh:
@@ -139,19 +148,20 @@ def lbfgs(
         move = curvature.direction(state)
         trial = _line_search(evaluate, state, move)
         if trial is None:
-            flat = -np.vdot(state.gradient, move) <= tol * abs(state.value)
+            flat = -np.vdot(state.gradient, move) <= negligible(state)
             reason = StopReason.CONVERGED if flat else StopReason.NO_DESCENT
         else:
             curvature.learn(state, trial)
             gains.append(state.value - trial.value)
             state, unchecked = trial, unchecked + 1
-            if len(gains) == _PATIENCE and np.mean(gains) <= tol * abs(state.value):
+            may_stop = len(gains) == _PATIENCE and len(history) >= min_iter
+            if may_stop and np.mean(gains) <= negligible(state):
                 reason = StopReason.CONVERGED
         last_step = len(history) == max_iter
         if refresh and unchecked and (reason or last_step or unchecked >= stride):
             hoped, state = state.value, verified(state, checked)
             missed, gained = state.value - hoped, checked.value - state.value
-            allowed = tol * abs(state.value) * unchecked
+            allowed = negligible(state) * unchecked
             if gained <= allowed and unchecked == 1:
                 reason = reason or (StopReason.NO_DESCENT if missed > allowed else None)
             elif missed > allowed:
