@@ -1,5 +1,7 @@
 """What a method gains from having one linear map: it is also a transformer."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -15,12 +17,55 @@ from nearkin._geometry.quadratic import LinearMetric
 from nearkin._geometry.space import Space
 
 
-class LinearMapMixin(ClassNamePrefixFeaturesOutMixin, TransformerMixin):
+@dataclass(frozen=True, eq=False)
+class _Distance:
+    """The distance ``|L (u - v)|``. Unlike a closure, it can be pickled."""
+
+    components: Array
+
+    def __call__(self, u: Data, v: Data, squared: bool = False) -> float:
+        step = self.components @ (self._row(u) - self._row(v))
+        return float(step @ step if squared else np.sqrt(step @ step))
+
+    def _row(self, values: Data) -> Array:
+        row = np.atleast_1d(np.asarray(values, np.float64).squeeze())
+        if row.shape != self.components.shape[1:]:
+            raise InputError(
+                f"The metric takes two rows of {self.components.shape[1]} numbers "
+                f"each, but one has the shape {row.shape}."
+            )
+        return row
+
+
+class DistanceExports:
+    """Gives the distance of a learner's `components_` in two more forms."""
+
+    components_: Any
+
+    def get_metric(self) -> Callable[..., float]:
+        """Return the learned distance as a function ``f(u, v, squared=False)``.
+
+        It takes two rows, as scikit-learn's ``metric`` arguments do, and a later fit
+        does not change it.
+        """
+        check_is_fitted(self)
+        return _Distance(np.array(self.components_, ndmin=2))
+
+    def get_mahalanobis_matrix(self) -> Array:
+        """Return ``components_.T @ components_``, in the units of the columns."""
+        check_is_fitted(self)
+        components = self.components_
+        return components.T @ components
+
+
+class LinearMapMixin(
+    DistanceExports, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+):
     """Adds `transform` and `components_` to a learner of a `LinearMetric`.
 
-    List it before `MetricLearner` or `MetricClassifier` among the bases. If
-    ``__init__`` stores `n_components`, it becomes a parameter as in
-    :class:`~nearkin.LMNN`.
+    It also adds `get_metric` and `get_mahalanobis_matrix`. List it before
+    `MetricLearner` or `MetricClassifier` among the bases. If ``__init__`` stores
+    `n_components`, it becomes a parameter as in :class:`~nearkin.LMNN`.
     """
 
     n_components: int | None = None
