@@ -65,7 +65,7 @@ _HOMES = {
     "suggest": "nearkin._advice.suggestion",
     "suspect_labels": "nearkin._advice.suspects",
 }
-_MODULES = ("kernels", "model_selection", "parts", "plots", "tables")
+_MODULES = ("kernels", "metric_learn", "model_selection", "parts", "plots", "tables")
 
 
 def __getattr__(name: str) -> Any:

@@ -29,6 +29,28 @@ _KERNEL_MACHINE = (
 )
 _KERNEL_MIGRATIONS = (kernel_layers, renamed(_anchors="_support_vectors"))
 
+_LINEAR_MAP = "preprocessor n_features_in_ components_ _center"
+_SOLVED = f"{_LINEAR_MAP} history_ n_iter_ stop_reason_"
+_METRIC_LEARN = {
+    "Covariance": _LINEAR_MAP,
+    "LFDA": _LINEAR_MAP,
+    "RCA": _LINEAR_MAP,
+    "RCA_Supervised": _LINEAR_MAP,
+    "LMNN": _SOLVED,
+    "NCA": _SOLVED,
+    "MLKR": _SOLVED,
+    "ITML": f"{_SOLVED} bounds_ threshold_",
+    "ITML_Supervised": f"{_SOLVED} bounds_",
+    "LSML": f"{_SOLVED} w_",
+    "LSML_Supervised": f"{_SOLVED} w_",
+    "MMC": f"{_SOLVED} threshold_",
+    "MMC_Supervised": _SOLVED,
+    "SCML": _SOLVED,
+    "SCML_Supervised": _SOLVED,
+    "SDML": f"{_SOLVED} threshold_",
+    "SDML_Supervised": _SOLVED,
+}
+
 STORED_CLASSES = (
     # Estimators
     StoredClass("CMML", "nearkin:CMML", _VOTING),
@@ -61,6 +83,10 @@ STORED_CLASSES = (
     ),
     StoredClass("Voters", "nearkin._estimators.voting:Voters", "metric rows codes"),
     StoredClass("StopReason", "nearkin._core.progress:StopReason"),
+    *(
+        StoredClass(f"metric_learn.{name}", f"nearkin.metric_learn:{name}", fields)
+        for name, fields in _METRIC_LEARN.items()
+    ),
     # Tables
     StoredClass(
         "TableEncoder",

@@ -121,7 +121,8 @@ def _cannot_save(value: Any, where: str) -> TypeError:
     if inspect.isroutine(value):
         return TypeError(
             f"{where} is a function, and a model file holds no code. Use a named or "
-            "precomputed kernel, or save this model with pickle."
+            "precomputed kernel, or an array as preprocessor, or save this model with "
+            "pickle."
         )
     subject = name if where == name else f"{where} is a {name}, which"
     return TypeError(
