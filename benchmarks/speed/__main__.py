@@ -12,6 +12,8 @@ from pathlib import Path
 CASES = {
     "lmnn": "linear",
     "nca": "linear",
+    "metric_learn": "family",
+    "metric_learn_large": "family",
     "search": "search",
     "graph": "graph",
     "glued": "glued",
@@ -45,7 +47,7 @@ def main() -> int:
         "--limit", type=_positive, default=300, help="seconds for a peer of LMNN"
     )
     parser.add_argument(
-        "--unscaled", action="store_true", help="give LMNN and NCA the raw columns"
+        "--unscaled", action="store_true", help="give the linear learners raw columns"
     )
     options = parser.parse_args()
     # NumPy is not loaded yet, and every process that a case starts inherits these.
