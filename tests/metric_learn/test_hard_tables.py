@@ -155,3 +155,28 @@ def test_pairs_of_equal_rows_say_nothing(learner):
         learner().fit(pairs + equal, [*y, 1, -1]).get_mahalanobis_matrix(),
         learner().fit(pairs, y).get_mahalanobis_matrix(),
     )
+
+
+@pytest.mark.parametrize("name", ON_CLASSES)
+def test_renaming_the_classes_changes_nothing_even_with_ties(name):
+    rows = X.round()
+    first, renamed = (
+        make(name).fit(rows, y).get_mahalanobis_matrix() for y in (Y, (Y + 1) % 3)
+    )
+    assert_allclose(renamed, first, atol=1e-6 * first.max())
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "words"),
+    [
+        ("LFDA", {"k": 9}, "k is 9"),
+        ("RCA", {}, "vary in only 3 of 4"),
+        ("MMC", {"init": "covariance"}, "without end"),
+        ("SCML", {"beta": 1e6}, "Only 0 directions"),
+        ("SCML_Supervised", {"n_basis": 2}, "few for 3 classes"),
+    ],
+)
+def test_a_warning_about_the_data_points_at_the_callers_line(name, settings, words):
+    with pytest.warns(UserWarning, match=words) as caught:
+        fitted(name, np.column_stack([X, Y]), Y, **settings)
+    assert all(warning.filename.endswith("samples.py") for warning in caught)

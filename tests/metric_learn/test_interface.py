@@ -365,3 +365,21 @@ def test_pandas_output_has_named_columns():
     model = ml.LFDA(2).set_output(transform="pandas")
     frame = model.fit_transform(pd.DataFrame(X, columns=list("abc")), Y)
     assert list(frame.columns) == ["lfda0", "lfda1"]
+
+
+@pytest.mark.filterwarnings("error:X has feature names")
+@pytest.mark.parametrize("name", ["ITML", "SCML", "LSML", "NCA"])
+def test_a_frame_as_preprocessor_gives_its_column_names(name):
+    frame, (rows, rest) = pd.DataFrame(X, columns=list("abc")), arguments(name, Y)
+    model = make(name, preprocessor=frame).fit(rows, *rest)
+    assert_array_equal(model.transform([0, 1]), model.transform(frame[:2]))
+    with pytest.raises(ValueError, match="same order"):
+        model.transform(frame[list("cba")])
+
+
+@pytest.mark.parametrize("threshold", [np.nan, "near", None, [1, 2]])
+def test_a_threshold_that_is_no_number_leaves_the_old_one(threshold):
+    model = fitted("ITML", X, Y).set_threshold(2)
+    with pytest.raises(InputError, match="threshold must be a number"):
+        model.set_threshold(threshold)
+    assert model.threshold_ == 2

@@ -42,9 +42,8 @@ def _region_discriminants(classes: list[Array], count: int) -> Array:
     residuals = np.concatenate(classes, axis=1) - means.repeat(sizes, axis=1)
     between = (means - (sizes @ means / sizes.sum())[:, None]) * np.sqrt(sizes)[:, None]
     within = residuals.mT @ residuals
-    variances = np.einsum(
-        "rii->ri", within
-    )  # A view, through which the ridge is added.
+    # A view of the diagonals, through which the ridge is added.
+    variances = np.einsum("rii->ri", within)
     totals = variances + np.square(between).sum(axis=1)
     variances += _RIDGE * np.where(totals > 0, totals, 1)
     # The directions are combinations of these, so the eigenproblem has a row a class.

@@ -9,8 +9,11 @@ from scipy import sparse
 from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, labeled_mask, plain_labels
 from nearkin._core.types import Array, Data, Index, LabelArray, Mask
-from nearkin._core.validation import check_rows, take_rows
+from nearkin._core.validation import take_rows
 from nearkin.metric_learn.exceptions import PreprocessorError
+
+#: The `stacklevel` at which a warning in a recipe's `_learn` points at the user's line.
+FIT_CALLER = 5
 
 
 def renamed(old: str, old_value: Any, new: str, new_value: Any) -> Any:
@@ -60,10 +63,8 @@ def formed_rows(X: Data, preprocessor: Any) -> Data:
     return X
 
 
-def read_tuples(
-    tuples: Data, size: int, preprocessor: Any, n_features: int | None = None
-) -> tuple[Array, Index]:
-    """Return checked rows, and each tuple as the positions of its `size` rows."""
+def read_tuples(tuples: Data, size: int, preprocessor: Any) -> tuple[Data, Index]:
+    """Return unchecked rows, and each tuple as the positions of its `size` rows."""
     given = _as_array(tuples)
     indexed = given.ndim == 2 and preprocessor is not None
     if not (indexed or given.ndim == 3) or given.shape[1] != size or not given.size:
@@ -80,7 +81,7 @@ def read_tuples(
     else:
         indices, places = np.unique(given.ravel(), return_inverse=True)
         rows = _looked_up(indices, preprocessor)
-    return check_rows(rows, n_features), places.reshape(-1, size)
+    return rows, places.reshape(-1, size)
 
 
 def distinct_rows(X: Array, tuples: Index) -> tuple[Array, Index]:

@@ -10,6 +10,7 @@ from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_choice, check_count
 from nearkin._learning.local_scatters import local_scatters
 from nearkin._learning.whitening import discriminants, with_rows
+from nearkin.metric_learn._inputs import FIT_CALLER
 from nearkin.metric_learn._recipe import RowsRecipe
 
 
@@ -72,7 +73,7 @@ class LFDA(RowsRecipe):
             message = (
                 f"k is {self.k}, but must be below the number of columns; using {k}."
             )
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(message, stacklevel=FIT_CALLER)
         # Each share is 1 / (value + 1).
         shares, directions = discriminants(*local_scatters(X, y, k))
         if self.embedding_type == "weighted":

@@ -12,7 +12,7 @@ from nearkin._core.types import Array
 from nearkin._core.validation import check_choice, check_count, check_number
 from nearkin._learning.pair_losses import LogDistanceSum
 from nearkin._learning.whitening import ROUNDING, triangular, whitening
-from nearkin.metric_learn._inputs import renamed
+from nearkin.metric_learn._inputs import FIT_CALLER, renamed
 from nearkin.metric_learn._recipe import DrawsPairs, PairsRecipe, Recipe, steps_of
 from nearkin.metric_learn._starts import prior_factor
 
@@ -37,7 +37,7 @@ def _bounded(within: Array, total: Array) -> Array:
         "The different pairs vary in directions that no alike pair does, so MMC could "
         "push them apart without end. It limits every column instead; more alike pairs "
         "or fewer columns would avoid that.",
-        stacklevel=2,
+        stacklevel=FIT_CALLER + 1,
     )
     return within + _RIDGE * np.diag(np.diag(total))
 

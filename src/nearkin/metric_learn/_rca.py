@@ -16,7 +16,7 @@ from nearkin._learning.whitening import (
     whitening,
     with_rows,
 )
-from nearkin.metric_learn._inputs import read_targets, renamed
+from nearkin.metric_learn._inputs import FIT_CALLER, read_targets, renamed
 from nearkin.metric_learn._recipe import RowsRecipe
 from nearkin.metric_learn.constraints import Constraints
 
@@ -70,7 +70,7 @@ class RCA(RowsRecipe):
             warnings.warn(
                 f"Within chunks, the rows vary in only {rank} of {d} dimensions. Give "
                 "more or larger chunks, or fewer columns.",
-                stacklevel=2,
+                stacklevel=FIT_CALLER,
             )
         count = self.n_components or d
         factor = with_rows(discriminants(within, covariance(X))[1], count)

@@ -75,9 +75,8 @@ class Recipe(MahalanobisMixin, parts.MetricLearner):
     def _read_tuples(self, tuples: Data, size: int) -> tuple[Array, Index]:
         """Check the parameters, and return the distinct rows and the tuples of them."""
         self._check_parameters()
-        X, places = distinct_rows(*read_tuples(tuples, size, self.preprocessor))
-        self.n_features_in_ = X.shape[1]
-        return X, places
+        rows, places = read_tuples(tuples, size, self.preprocessor)
+        return distinct_rows(validate_rows(self, rows, reset=True), places)
 
 
 class PairsRecipe(_PairsClassifierMixin, Recipe):

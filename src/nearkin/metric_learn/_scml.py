@@ -12,6 +12,7 @@ from nearkin._core.validation import check_count, check_number
 from nearkin._learning.bases import discriminant_basis, triplet_basis
 from nearkin._learning.rank_one import dual_averaging, weighted_factor
 from nearkin._learning.whitening import triangular
+from nearkin.metric_learn._inputs import FIT_CALLER
 from nearkin.metric_learn._recipe import Recipe, RowsRecipe
 from nearkin.metric_learn._starts import given_rows, is_named
 from nearkin.metric_learn.base_metric import _TripletsClassifierMixin
@@ -68,7 +69,7 @@ class _SCML(Recipe):
             raise InputError(f"n_basis is {count}, but {n} rows give at most {most}.")
         if count < n_classes:
             message = f"n_basis is {count}, which is few for {n_classes} classes."
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(message, stacklevel=FIT_CALLER + 1)
         return discriminant_basis(X, told.classes, count, rng)
 
     def _learn(
@@ -95,7 +96,7 @@ class _SCML(Recipe):
             warnings.warn(
                 f"Only {len(factor)} directions got a weight, so the metric ignores "
                 f"some of the {X.shape[1]} dimensions. A lower beta keeps more.",
-                stacklevel=2,
+                stacklevel=FIT_CALLER,
             )
         return parts.LinearMetric(triangular(factor)), result
 

@@ -20,6 +20,7 @@ from nearkin._learning.whitening import (
     whitening,
     with_rows,
 )
+from nearkin.metric_learn._inputs import FIT_CALLER
 from nearkin.metric_learn.exceptions import NonPSDError
 
 
@@ -86,7 +87,7 @@ def prior_factor(
         warnings.warn(
             f"The rows vary in {len(factor)} of {d} dimensions, so {name}='covariance' "
             "is a pseudo-inverse.",
-            stacklevel=2,
+            stacklevel=FIT_CALLER + 1,
         )
     if definite and len(factor) < d:
         raise SingularPriorError(

@@ -14,7 +14,7 @@ from nearkin import parts
 from nearkin._core.errors import InputError
 from nearkin._core.linalg import row_blocks, row_dots
 from nearkin._core.types import Array, Data, Index
-from nearkin._core.validation import validate_rows
+from nearkin._core.validation import check_rows, validate_rows
 from nearkin._estimators.linear_map import DistanceExports
 from nearkin.metric_learn._inputs import formed_rows, read_similar, read_tuples
 from nearkin.metric_learn._thresholds import Calibration
@@ -112,7 +112,8 @@ class MahalanobisMixin(DistanceExports, BaseMetricLearner, MetricTransformer):
 
     def _fitted_tuples(self, tuples: Data, size: int) -> tuple[Array, Index]:
         check_is_fitted(self)
-        return read_tuples(tuples, size, self.preprocessor, self.components_.shape[1])
+        rows, places = read_tuples(tuples, size, self.preprocessor)
+        return check_rows(rows, self.components_.shape[1]), places
 
     def _lengths(self, X: Array, pairs: Index) -> Array:
         squared = np.empty(len(pairs))
@@ -166,11 +167,12 @@ class _PairsClassifierMixin(_TupleClassifier):
         """Set the largest distance at which `predict` calls a pair alike."""
         check_is_fitted(self)
         try:
-            self.threshold_ = float(threshold)
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"threshold must be a number, got {threshold!r:.80}."
-            ) from error
+            distance = float(threshold)
+        except (TypeError, ValueError):
+            distance = np.nan
+        if np.isnan(distance):
+            raise InputError(f"threshold must be a number, got {threshold!r:.80}.")
+        self.threshold_ = distance
         return self
 
     def calibrate_threshold(

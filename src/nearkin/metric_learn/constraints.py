@@ -78,7 +78,11 @@ class Constraints:
         rows = np.flatnonzero(known_labels(labels, negative_is_unknown=True))
         if not len(rows):
             raise InputError(f"None of the {len(labels)} rows has a label.")
-        return rows, np.unique(plain_labels(labels[rows]), return_inverse=True)[1]
+        _, first, codes = np.unique(
+            plain_labels(labels[rows]), return_index=True, return_inverse=True
+        )
+        # Numbered as they appear, the classes get the same draws under any names.
+        return rows, first.argsort().argsort()[codes]
 
     def positive_negative_pairs(
         self,
