@@ -52,7 +52,7 @@ export function auditDetails(found) {
     "The ranges hold however the rest of the sample turns out, so they are wide at " +
     "first, and stopping early cannot flatter them.";
   return [
-    h("h2", found.verdict ? "Results" : "Results so far"),
+    found.verdict ? h("h2", "Results") : h("h3", "Results so far"),
     found.verdict && h("p", found.verdict),
     h("p.soft", found.verdict ? "The ranges are 95% intervals. They hold however the labels were chosen." : sofar),
     found.warnings.length > 0 && h("ul.warnings", found.warnings.map((text) => h("li", text))),

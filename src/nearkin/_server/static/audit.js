@@ -38,13 +38,11 @@ const plan = h(
 const picker = classPicker((choice) => change("answer", { row: app.state.card.row, ...choice }));
 const figures = h("div.figures");
 const card = h("article.card");
-const work = h(
-  "div.work",
-  h("div", card),
-  h("aside", picker.element, h("p.soft", "Give your best answer for hard rows too: skipping them would flatter the result.")),
-);
-const details = h("section");
-const running = h("div", figures, work, details, h("div.buttons", button("End the audit, and label more", confirmEnd)));
+const answers = h("aside", picker.element, h("p.soft", "Give your best answer for hard rows too: skipping them would flatter the result."));
+const details = h("div");
+const ending = h("div.buttons", button("End the audit, and label more", confirmEnd));
+const work = h("div.work", card, answers, h("section", details, ending));
+const running = h("div", figures, work);
 let found = null;
 let loaded = null;
 let shownRow = null;
@@ -90,7 +88,9 @@ const loadResults = inTurn(async () => {
 
 function update() {
   const { audit, card: row } = app.state;
-  [plan.hidden, running.hidden, work.hidden] = [Boolean(audit), !audit, !(audit && row)];
+  [plan.hidden, running.hidden] = [Boolean(audit), !audit];
+  card.hidden = answers.hidden = !(audit && row);
+  work.classList.toggle("across", card.hidden);
   updateDownloads();
   if (!audit) {
     found = null;
@@ -110,5 +110,5 @@ function update() {
 export default {
   element: h("div.page", plan, running, downloads),
   update,
-  press: (event) => work.hidden || picker.press(event),
+  press: (event) => answers.hidden || picker.press(event),
 };

@@ -4,6 +4,8 @@ import { marker } from "./classes.js";
 import { button, count, dialog, fill, h, menu } from "./dom.js";
 import { app, change } from "./server.js";
 
+const byName = ([, a], [, b]) => a.name.localeCompare(b.name);
+
 export function editClasses() {
   const body = h("div.editor");
   const outcome = h("p", { role: "status" });
@@ -33,9 +35,9 @@ export function editClasses() {
   }
 
   function merger(names) {
-    const pairs = names.map((name, code) => [code, name]);
+    const pairs = names.map((name, code) => [code, name]).sort((a, b) => a[1].localeCompare(b[1]));
     const [old, kept] = [menu("Class to merge", pairs), menu("Class to keep", pairs)];
-    old.value = 1;
+    old.selectedIndex = 1;
     return form(
       () => apply("rename_class", { old: names[old.value], new: names[kept.value] }),
       old,
@@ -52,7 +54,7 @@ export function editClasses() {
     fill(
       body,
       form(() => apply("add_class", { name: input.value }), input, h("button", "Add")),
-      h("div.list", classes.map(line)),
+      h("div.list", [...classes.entries()].sort(byName).map(([code, one]) => line(one, code))),
       classes.length > 1 && merger(classes.map(({ name }) => name)),
     );
     input.focus();

@@ -49,7 +49,7 @@ function reason({ columns, words, distance }) {
   const parts = [
     columns.length > 0 && `alike in ${columns.join(", ")}`,
     words.length > 0 && `both say ${words.map((word) => `“${word}”`).join(", ")}`,
-    `distance ${Number(distance.toPrecision(2))}`,
+    `distance\u00a0${Number(distance.toPrecision(2))}`,
   ];
   return parts.filter(Boolean).join("; ");
 }

@@ -41,8 +41,9 @@ export const options = (pairs) => pairs.map(([value, text]) => h("option", { val
 
 export const number = (value) => Math.round(value).toLocaleString("en");
 
-export const count = (n, noun) =>
-  `${number(n)} ${noun}${n === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
+export const plural = (n, noun) => noun + (n === 1 ? "" : noun.endsWith("s") ? "es" : "s");
+
+export const count = (n, noun) => `${number(n)} ${plural(n, noun)}`;
 
 export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
 

@@ -6,7 +6,7 @@ import { brief, hasMessages, hasPictures, listedColumns, picture, verdict } from
 import { app, getJson, showError } from "./server.js";
 
 // In pixels. Browsers cannot make an element much taller than the last.
-const [HEAD_HEIGHT, MOST_HEIGHT] = [30, 8_000_000];
+const [LETTER_WIDTH, HEAD_HEIGHT, MOST_HEIGHT] = [8.5, 30, 8_000_000];
 // Cells are fetched for so many rows around those in sight, and kept for so many.
 const [ROWS_AHEAD, ROWS_KEPT] = [30, 3000];
 
@@ -24,6 +24,8 @@ export const grid = h(
   nothing,
 );
 let [first, last] = [0, 0];
+// The first cells that arrive set the columns' widths, which then stay while scrolling.
+let examples = [];
 // The elements in sight, by row. They are made anew only when what they show changes.
 let lines = new Map();
 
@@ -47,6 +49,10 @@ const fetchCells = inTurn(async () => {
       cells.set(row, found[place].cells);
       lines.delete(row);
     });
+    if (!examples.length) {
+      examples = found.map((line) => line.cells);
+      drawHead();
+    }
     draw();
   } catch (error) {
     showError(error);
@@ -54,15 +60,18 @@ const fetchCells = inTurn(async () => {
 });
 
 function drawHead() {
-  const isWide = (place) => hasMessages() && app.table.kinds[place] === "text";
-  const width = (name, place) => (isWide(place) ? 420 : hasPictures() ? 220 : Math.min(Math.max(24 + 7 * name.length, 84), 180));
+  const width = (texts, most) => Math.min(20 + LETTER_WIDTH * Math.max(...texts.map((text) => text.length)), most);
+  const column = (name, place) => {
+    const texts = [name, ...examples.map((row) => brief(row[place], place))];
+    return [name, width(texts, hasMessages() ? 520 : 240)];
+  };
   const columns = [
     ["", 34],
-    ["Row", 22 + 9 * String(rows.numbers.at(-1)).length + 8],
+    ["Row", width(["Row", String(rows.numbers.at(-1))], 100)],
     ...(hasPictures() ? [["", 60]] : []),
-    ["Class", Math.min(110 + 8 * Math.max(6, ...app.state.classes.map(({ name }) => name.length)), 260)],
+    ["Class", 70 + width(["Class", ...app.state.classes.map(({ name }) => name)], 200)],
     ["Novelty", 70],
-    ...listedColumns().map((name, place) => [name, width(name, place)]),
+    ...listedColumns().map(column),
   ];
   const cell = ([name, px]) => h("th", { role: "columnheader", title: name, style: { width: `${px}px` } }, name);
   fill(head, h("tr", { role: "row" }, columns.map(cell)));

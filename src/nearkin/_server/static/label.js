@@ -1,10 +1,12 @@
 // The view in which the most useful rows are labelled, one after another.
 
 import { editClasses } from "./class-editor.js";
-import { busy, button, count, empty, figure, fill, h, isTyping, number, percent, refill } from "./dom.js";
+import { busy, button, count, empty, figure, fill, h, isTyping, number, percent, plural, refill } from "./dom.js";
 import { classPicker } from "./picker.js";
 import { hasMessages, hasPictures, rowList, wholeRow } from "./rows.js";
 import { app, change } from "./server.js";
+
+const FEW_CLASSES = 5;
 
 const picker = classPicker((choice) => change("label", { rows: [app.state.card.row], ...choice }));
 const skip = () => change("skip", { row: app.state.card.row });
@@ -17,13 +19,14 @@ const hint = h("p.soft");
 const notice = h("div");
 const work = h(
   "div.work",
-  h("div", h("article.card", heading, card), nearest),
+  h("article.card", heading, card),
   h(
     "aside",
     picker.element,
     hint,
     h("div.buttons", button(["Skip ", h("kbd", "→")], skip), button("Edit classes", editClasses)),
   ),
+  nearest,
 );
 let shownRow = null;
 
@@ -33,7 +36,7 @@ function drawFigures({ classes, has_model: hasModel, n_uncertain: nUncertain }) 
   fill(
     figures,
     figure(number(total("n_labels")), `of ${count(app.table.n_rows, "row")} labelled`),
-    figure(number(classes.length), classes.length === 1 ? "class" : "classes"),
+    figure(number(classes.length), plural(classes.length, "class")),
     figure(predicted(total("n_predicted")), "rows predicted"),
     figure(predicted(nUncertain), `under ${percent(app.table.uncertain_below)} confidence`),
   );
@@ -59,7 +62,7 @@ function whyNoRow({ audit, busy: isBusy, n_fits: nFits, n_skipped: nSkipped }) {
 function advice({ classes, has_model: hasModel }) {
   if (!classes.length) return "Type this row’s class and press Enter.";
   if (!hasModel) return "Press a class’s key, or type another. Predictions start with two classes.";
-  return "Press a class’s key, or start typing its name.";
+  return `Press a class’s key, or start typing the name of any of the ${classes.length}.`;
 }
 
 function update() {
@@ -82,6 +85,8 @@ function update() {
     nearest,
     row.nearest.length > 0 && [h("h3", "Nearest labelled rows"), rowList(row.nearest, subject)],
   );
+  // A short list of classes leaves the whole width to a table of the nearest rows.
+  work.classList.toggle("across", subject !== null && state.classes.length <= FEW_CLASSES);
   fill(hint, advice(state));
   picker.show(row.row, row.probabilities);
 }

@@ -2,7 +2,7 @@
 // classes that are confused.
 
 import { NO_CLASS, className, tag } from "./classes.js";
-import { busy, button, count, empty, figure, h, inTurn, number, percent, refill } from "./dom.js";
+import { busy, button, count, empty, figure, h, inTurn, number, percent, plural, refill } from "./dom.js";
 import { showOnly } from "./filters.js";
 import { rowList } from "./rows.js";
 import { labelRows } from "./selection.js";
@@ -81,8 +81,8 @@ function describe(found) {
   return [
     h(
       "div.figures",
-      figure(error ? number(found.n_suspects) : "–", "suspect labels"),
-      figure(number(groups.length), "groups without labels"),
+      figure(error ? number(found.n_suspects) : "–", plural(found.n_suspects, "suspect label")),
+      figure(number(groups.length), `${plural(groups.length, "group")} without labels`),
       error
         ? figure(percent(error.value), `of held-out labels missed (${percent(error.low)} to ${percent(error.high)})`)
         : figure("–", "of held-out labels missed"),

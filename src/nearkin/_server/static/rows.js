@@ -68,9 +68,19 @@ function gallery(lines, subject, describe) {
   return h("div.gallery", lines.map(tile));
 }
 
+function messages(lines, subject, describe) {
+  const item = (line) =>
+    h(
+      `li${line === subject ? ".subject" : ""}`,
+      h("div.heading", describe(line), h("span.soft", `row ${line.row}`)),
+      h("div", { dir: "auto" }, summary(line.cells)),
+    );
+  return h("ul.messages", lines.map(item));
+}
+
 function table(lines, subject, describe) {
   const columns = listedColumns();
-  const cell = (text) => h(hasMessages() ? "td.text" : "td", { dir: "auto" }, text);
+  const cell = (text) => h("td", { dir: "auto" }, text);
   const line = (row) =>
     h(
       `tr${row === subject ? ".subject" : ""}`,
@@ -94,5 +104,6 @@ export function rowList(lines, subject = null) {
     if (line.code === NO_CLASS && line === subject) return "this row";
     return line.known ? tag(line.code) : verdict(line);
   };
-  return (hasPictures() ? gallery : table)(subject ? [subject, ...lines] : lines, subject, describe);
+  const form = hasPictures() ? gallery : hasMessages() ? messages : table;
+  return form(subject ? [subject, ...lines] : lines, subject, describe);
 }
