@@ -32,9 +32,8 @@ def _each(sources: Data) -> list[Data]:
 def _emptied(cells: pl.Series, rows: Index) -> pl.Series:
     if not len(rows):
         return cells
-    if cells.dtype in (pl.Categorical, pl.Enum):
-        cells = cells.cast(pl.String)
-    return cells.clone().scatter(rows, None)
+    # A null position gives a null cell of any type, which `scatter` cannot write.
+    return cells.gather(pl.int_range(len(cells), eager=True).scatter(rows, None))
 
 
 class LabelStore:
