@@ -2,10 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test lint docs data accuracy reproduce speed trust media embed
+.PHONY: demo test lint docs data accuracy reproduce speed trust serve-benchmark media embed
 
 demo: .venv/.plain
-	$(BIN)/nearkin demo
+	@mkdir -p build
+	$(BIN)/nearkin demo --save build/wine.csv
+	@echo "(Those commands need: source $(BIN)/activate)"
 
 # Each test process gets one thread; tests of the threaded paths ask for more.
 test: .venv/.dev
@@ -22,6 +24,10 @@ docs: .venv/.dev
 
 data accuracy reproduce speed trust: .venv/.bench
 	$(BIN)/python -m benchmarks.$@ $(ARGS)
+
+# It drives the page in Chromium, as the tests do.
+serve-benchmark: .venv/.dev .venv/.bench
+	$(BIN)/python -m benchmarks.serve $(ARGS)
 
 # transformers needs an older tokenizers than the extra bench, so it lives apart.
 media: build/media/.ready

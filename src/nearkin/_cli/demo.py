@@ -74,6 +74,7 @@ def run(args: SimpleNamespace, session: Session) -> None:
         else (shlex.quote(str(args.save)), "class")
     )
     session.say(f"Next: nearkin label {table} --target {target} --output labelled.csv")
+    session.say(f"Or label in the browser: nearkin serve {table} --target {target}")
     session.finish(
         {
             "data": args.data,
