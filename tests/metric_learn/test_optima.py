@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import linalg, optimize, special
+from sklearn.datasets import load_breast_cancer
 
 from nearkin import metric_learn as ml
 from nearkin._learning.soft_neighbors import KernelRegressionLoss
@@ -292,3 +293,9 @@ def test_lfda_solves_the_eigenproblem_of_its_pairwise_scatters(kind):
         "orthonormalized": np.linalg.qr(vectors).Q,
     }
     assert_equal_up_to_sign(ml.LFDA(2, 2, kind).fit(X, y).components_, expected[kind].T)
+
+
+def test_lmnn_settles_on_correlated_columns_in_unequal_units():
+    model = ml.LMNN().fit(*(part[::2] for part in load_breast_cancer(return_X_y=True)))
+    assert model.stop_reason_ == "converged"
+    assert model.n_iter_ < 500

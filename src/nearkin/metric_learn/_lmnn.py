@@ -8,12 +8,23 @@ from nearkin import parts
 from nearkin._core.threads import thread_pool
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_count, check_number
+from nearkin._learning.whitening import covariance
 from nearkin.metric_learn._descent import Descent
 from nearkin.metric_learn._inputs import renamed
 
 #: L-BFGS needs a slope everywhere, so the hinge's corner is rounded over this share of
 #: the margin. That adds at most an eighth of it to a triplet at the corner.
 _SMOOTHING = 0.05
+#: The preconditioner adds this to the diagonal of the columns' correlations.
+_RIDGE = 0.01
+
+
+def _preconditioner(X: Array) -> Array:
+    """Return about the inverse covariance, which undoes units and correlations."""
+    deviations = X.std(axis=0)
+    deviations[deviations == 0] = deviations.max() or 1.0
+    correlations = covariance(X / deviations) + _RIDGE * np.eye(X.shape[1])
+    return np.linalg.inv(correlations) / np.outer(deviations, deviations)
 
 
 class LMNN(Descent):
@@ -113,8 +124,6 @@ class LMNN(Descent):
     def _learn(
         self, X: Array, y: Index, context: parts.FitContext
     ) -> tuple[parts.LinearMetric, parts.SolverResult]:
-        variances = X.var(axis=0)
-        variances[variances == 0] = variances.max() or 1.0
         with thread_pool():
             loss = parts.LargeMarginLoss(
                 X,
@@ -127,7 +136,7 @@ class LMNN(Descent):
                 loss,
                 self._start(X, y, context),
                 context,
-                preconditioner=np.diag(1 / variances),
+                preconditioner=_preconditioner(X),
                 refresh=loss.refresh,
                 atol=self.convergence_tol,
                 min_iter=self.min_iter,
