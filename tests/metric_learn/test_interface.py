@@ -383,3 +383,15 @@ def test_a_threshold_that_is_no_number_leaves_the_old_one(threshold):
     with pytest.raises(InputError, match="threshold must be a number"):
         model.set_threshold(threshold)
     assert model.threshold_ == 2
+
+
+def test_a_learner_goes_into_every_plot_of_a_metric_or_a_fit():
+    model, plots = fitted("ITML", X, Y), nearkin.plots
+    assert_array_equal(plots.plot_objective(model).lines[0].get_ydata(), model.history_)
+    points = plots.plot_embedding(model.metric_, X[:12], Y[:12], perplexity=3)
+    assert sum(len(dots.get_offsets()) for dots in points.collections) == 12
+    pictures = np.zeros((len(X), 2, 2))
+    strip = plots.plot_retrieval(
+        {"ITML": model.metric_}, X, images=pictures, queries=[0]
+    )
+    assert [label.get_text() for label in strip.get_yticklabels()] == ["query", "ITML"]
