@@ -132,11 +132,12 @@ def test_messages_from_no_labels_to_a_download(page, tmp_path):
 
 def test_pictures_from_no_labels_to_a_download(page, tmp_path):
     photos = picture_folder(tmp_path / "photos", 8, 0)
-    job = Labelling(photos, encoder=TableEncoder(image_model="pixels"))
+    job = Labelling(photos, "colour", encoder=TableEncoder(image_model="pixels"))
     truth = [path.name.split("-")[0] for path in job.pictures()]
     with in_a_thread(job) as server:
         page.goto(server.address)
         expect(page.locator(".card img")).to_have_js_property("naturalWidth", 720)
+        expect(page.locator(".card dt")).to_have_text(["image"])
         label(page, lambda row: truth[row - 2], 4)
         expect(page.locator(".gallery img")).to_have_count(4)
         go(page, "Audit and finish")
@@ -144,7 +145,7 @@ def test_pictures_from_no_labels_to_a_download(page, tmp_path):
     assert [Path(path).name for path in frame["image"]] == [
         path.name for path in job.pictures()
     ]
-    assert frame["predicted_class"].to_list() == truth
+    assert frame["predicted_colour"].to_list() == truth
 
 
 def test_a_key_a_skip_undo_a_reload_and_a_second_tab(page, server):

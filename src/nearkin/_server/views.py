@@ -28,8 +28,8 @@ Json = dict[str, Any]
 #: Cells are cut to so many letters in a list of rows, and in a row shown alone.
 _SHORT, _LONG = 240, 20_000
 _N_NEAREST, _N_SIMILAR = 4, 8
-#: The review lists at most so many of each kind.
-_MOST_LISTED = 30
+#: The review lists at most so many suspects and groups, and so many confusions.
+_MOST_LISTED, _MOST_CONFUSIONS = 30, 12
 #: Words are counted in about so many rows.
 _TEXTS_COUNTED = 3000
 
@@ -47,6 +47,8 @@ class Views:
         self.cells = Cells(bench.job)
         #: Slow work takes turns, and the last result of each kind is kept.
         self.slow_work = Lock()
+        # The map takes seconds, and must not wait for a review that takes minutes.
+        self._mapping = Lock()
         self._review, self._map = lru_cache(1)(review), lru_cache(1)(self._places)
         self._reviewed: Fit | None = None
 
@@ -184,7 +186,7 @@ class Views:
     def map(self) -> bytes:
         """Return every row's two coordinates under the last fit's distance."""
         fit = self._bench.state().status.fit or self._bench.fitted_state().status.fit
-        with self.slow_work:
+        with self._mapping:
             return self._map(fit)
 
     def _model(self) -> tuple[State, Fit]:
@@ -227,7 +229,7 @@ class Views:
             ],
             "confusions": [
                 asdict(c) | {"truth": codes[c.truth], "predicted": codes[c.predicted]}
-                for c in found.confusions[:_MOST_LISTED]
+                for c in found.confusions[:_MOST_CONFUSIONS]
                 if NO_CLASS not in (codes[c.truth], codes[c.predicted])
             ],
         }
@@ -247,6 +249,7 @@ class Views:
                 for code, estimate in zip(codes, found.counts.values(), strict=True)
             ],
             "n_accepted": int(found.accepted.sum()),
+            "n_more": found.n_more,
             "verdict": None if sample.unanswered else found.verdict,
             "warnings": found.warnings,
         }

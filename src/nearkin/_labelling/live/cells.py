@@ -24,7 +24,7 @@ def _as_text(name: str, dtype: pl.DataType) -> pl.Expr | None:
 
 
 class Cells:
-    """Every column but the labels and an earlier run's predictions.
+    """Every column but the labels, an earlier run's predictions, and empty ones.
 
     Attributes
     ----------
@@ -38,7 +38,7 @@ class Cells:
         cells, target = job.table.cells, str(job.target)
         # Someone who sees a prediction tends to agree with it.
         hidden = {target, *earlier_results(cells.columns, target)}
-        names = [name for name in cells.columns if name not in hidden]
+        names = [c.name for c in cells if c.name not in hidden and c.count()]
         self.names, self.n_left_out = names[:MAX_COLUMNS], len(names[MAX_COLUMNS:])
         self.kinds = [job.encoder.kinds_.get(name, "vector") for name in self.names]
         self._job = job

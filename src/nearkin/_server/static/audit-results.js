@@ -53,7 +53,7 @@ export function auditDetails(found) {
     "first, and stopping early cannot flatter them.";
   return [
     found.verdict ? h("h2", "Results") : h("h3", "Results so far"),
-    found.verdict && h("p", found.verdict),
+    found.verdict && h("p", found.verdict, found.n_more && " This sample is fixed, so end the audit and draw a larger one."),
     h("p.soft", found.verdict ? "The ranges are 95% intervals. They hold however the labels were chosen." : sofar),
     found.warnings.length > 0 && h("ul.warnings", found.warnings.map((text) => h("li", text))),
     counts(found.counts),

@@ -1,10 +1,8 @@
 // The dialog in which classes are added, renamed, merged and removed.
 
-import { marker } from "./classes.js";
+import { classesByName, marker } from "./classes.js";
 import { button, count, dialog, fill, h, menu } from "./dom.js";
 import { app, change } from "./server.js";
-
-const byName = ([, a], [, b]) => a.name.localeCompare(b.name);
 
 export function editClasses() {
   const body = h("div.editor");
@@ -35,7 +33,7 @@ export function editClasses() {
   }
 
   function merger(names) {
-    const pairs = names.map((name, code) => [code, name]).sort((a, b) => a[1].localeCompare(b[1]));
+    const pairs = classesByName().map(([code, { name }]) => [code, name]);
     const [old, kept] = [menu("Class to merge", pairs), menu("Class to keep", pairs)];
     old.selectedIndex = 1;
     return form(
@@ -54,7 +52,7 @@ export function editClasses() {
     fill(
       body,
       form(() => apply("add_class", { name: input.value }), input, h("button", "Add")),
-      h("div.list", [...classes.entries()].sort(byName).map(([code, one]) => line(one, code))),
+      h("div.list", classesByName().map(([code, one]) => line(one, code))),
       classes.length > 1 && merger(classes.map(({ name }) => name)),
     );
     input.focus();

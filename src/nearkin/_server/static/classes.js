@@ -28,7 +28,11 @@ const SHAPES = [[14, 1, 0], [4, 1.25, 1 / 8], [3, 1.35, 0], [4, 1.25, 0], [3, 1.
 );
 
 /** Return the corners of a class's shape, about one from its centre. */
-export const shape = (code) => SHAPES[Math.max(code, 0) % SHAPES.length];
+export function shape(code) {
+  // Each round of the shapes starts one later, or the two blues would both be circles.
+  const place = Math.max(code, 0);
+  return SHAPES[(place + Math.floor(place / SHAPES.length)) % SHAPES.length];
+}
 
 export function marker(code) {
   const corners = shape(code).map(([x, y]) => `${50 + 37 * x}% ${50 + 37 * y}%`);
@@ -36,6 +40,10 @@ export function marker(code) {
 }
 
 export const className = (code) => app.state.classes[code]?.name ?? "no class yet";
+
+/** Return the classes as [code, class] pairs, in the order of their names. */
+export const classesByName = () =>
+  [...app.state.classes.entries()].sort(([, a], [, b]) => a.name.localeCompare(b.name));
 
 export const tag = (code) =>
   h("span.tag", { title: className(code) }, marker(code), h("bdi", className(code)));

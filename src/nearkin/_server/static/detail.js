@@ -1,7 +1,7 @@
 // Beside the map: the chosen row with similar ones and why, or else the legend.
 
 import { choose, positionOf, rows, select, watchRows } from "./browsing.js";
-import { NO_CLASS, tag } from "./classes.js";
+import { NO_CLASS, classesByName, tag } from "./classes.js";
 import { button, h, inTurn, number, percent, refill } from "./dom.js";
 import { showOnly } from "./filters.js";
 import { hasPictures, picture, summary, verdict, wholeRow } from "./rows.js";
@@ -12,7 +12,7 @@ export const detail = h("aside.detail", { "aria-label": "Details" });
 
 function legend() {
   const { classes, has_model: hasModel } = app.state;
-  const line = (one, code) =>
+  const line = ([code, one]) =>
     h(
       "tr",
       h("td", button(tag(code), () => showOnly(null, one.name), ".bare")),
@@ -40,7 +40,7 @@ function legend() {
       h(
         "table.legend",
         h("thead", h("tr", h("th", "Class"), h("th.number", "Given"), h("th.number", "Predicted"))),
-        h("tbody", classes.map(line)),
+        h("tbody", classesByName().map(line)),
       ),
   ];
 }

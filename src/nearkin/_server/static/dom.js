@@ -6,14 +6,15 @@ const isChild = (child) => child !== null && child !== undefined && child !== fa
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
-  element.classList.add(...classes);
+  if (classes.length) element.className = classes.join(" ");
   const settings = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(settings)) {
     if (name === "style") Object.assign(element.style, value);
     else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (isChild(value)) element.setAttribute(name, value === true ? "" : value);
   }
-  return fill(element, children);
+  element.append(...children.flat(Infinity).filter(isChild));
+  return element;
 }
 
 /** Replace an element's children; null and false leave no trace. */

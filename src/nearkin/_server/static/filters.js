@@ -1,7 +1,7 @@
 // The controls that say which rows the map and the table show.
 
 import { rows, showRows, watchRows } from "./browsing.js";
-import { NO_CLASS } from "./classes.js";
+import { NO_CLASS, classesByName } from "./classes.js";
 import { button, count, fill, h, inTurn, menu, options } from "./dom.js";
 import { app, getJson, showError } from "./server.js";
 
@@ -67,7 +67,7 @@ function apply() {
 }
 
 function listClasses() {
-  const names = app.state.classes.map(({ name }) => name).sort((a, b) => a.localeCompare(b));
+  const names = classesByName().map(([, { name }]) => name);
   if (JSON.stringify(names) === listed) return;
   listed = JSON.stringify(names);
   const value = names.includes(ofClass.value) ? ofClass.value : "";

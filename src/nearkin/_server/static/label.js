@@ -1,7 +1,8 @@
 // The view in which the most useful rows are labelled, one after another.
 
 import { editClasses } from "./class-editor.js";
-import { busy, button, count, empty, figure, fill, h, isTyping, number, percent, plural, refill } from "./dom.js";
+import { NO_CLASS } from "./classes.js";
+import { busy, button, count, eachFrame, empty, figure, fill, h, isTyping, number, percent, plural, refill } from "./dom.js";
 import { classPicker } from "./picker.js";
 import { hasMessages, hasPictures, rowList, wholeRow } from "./rows.js";
 import { app, change } from "./server.js";
@@ -62,8 +63,32 @@ function whyNoRow({ audit, busy: isBusy, n_fits: nFits, n_skipped: nSkipped }) {
 function advice({ classes, has_model: hasModel }) {
   if (!classes.length) return "Type this row’s class and press Enter.";
   if (!hasModel) return "Press a class’s key, or type another. Predictions start with two classes.";
-  return `Press a class’s key, or start typing the name of any of the ${classes.length}.`;
+  return "Press a class’s key, or start typing its name.";
 }
+
+const step = (title, meaning) => h("li", h("b", title), h("p.soft", meaning));
+const firstSteps = h(
+  "ol.steps",
+  step("Label a few rows", "Each is the one that would teach the model most. The others are predicted as you go."),
+  step("Explore and review", "See every row on a map, and look again at the labels that seem wrong."),
+  step("Audit and finish", "Check some random rows to learn how often the rest are right, and download them."),
+);
+
+const hasNumbers = () => !(hasPictures() || hasMessages());
+
+function drawNearest() {
+  const { card: row, has_model: hasModel } = app.state;
+  // Numbers are easier to compare in one table than across the page.
+  const subject = hasNumbers() ? { ...row, code: NO_CLASS } : null;
+  fill(
+    nearest,
+    row?.nearest.length > 0 && [h("h3", "Nearest labelled rows"), rowList(row.nearest, subject)],
+    !hasModel && firstSteps,
+  );
+}
+
+// One frame after the row itself, which a table of hundreds of cells would hold up.
+const drawNearestSoon = eachFrame(eachFrame(drawNearest));
 
 function update() {
   const { state } = app;
@@ -79,14 +104,9 @@ function update() {
     h("h2", `Row ${row.row}`),
     row.unfamiliar && h("span.flag", "Unlike any labelled row"),
   );
-  // Numbers are easier to compare in one table than across the page.
-  const subject = hasPictures() || hasMessages() ? null : { ...row, code: -1 };
-  fill(
-    nearest,
-    row.nearest.length > 0 && [h("h3", "Nearest labelled rows"), rowList(row.nearest, subject)],
-  );
+  drawNearestSoon();
   // A short list of classes leaves the whole width to a table of the nearest rows.
-  work.classList.toggle("across", subject !== null && state.classes.length <= FEW_CLASSES);
+  work.classList.toggle("across", (hasNumbers() || !state.has_model) && state.classes.length <= FEW_CLASSES);
   fill(hint, advice(state));
   picker.show(row.row, row.probabilities);
 }

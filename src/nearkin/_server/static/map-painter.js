@@ -66,12 +66,12 @@ export function painter(canvas) {
     const isGiven = rows.known[row] && rows.isShown[row];
     const isUnsure = code !== NO_CLASS && rows.confidence[row] < app.table.uncertain_below;
     const isSelected = rows.selected.has(row);
-    trace(code, x, y, isGiven ? radius + 2 : radius);
+    trace(code, x, y, isGiven ? 1.6 * radius : radius);
     context.fillStyle = !rows.isShown[row] ? FILTERED_OUT : isSelected ? INK : color(code);
     context.globalAlpha = isGiven || isSelected ? 1 : 0.75;
     if (isUnsure && rows.isShown[row] && !isSelected) outline(color(code), 1.2);
     else context.fill();
-    if (isGiven) outline(INK, 1.4);
+    if (isGiven) outline(INK, 0.4 * radius);
     context.globalAlpha = 1;
   }
 
@@ -99,9 +99,8 @@ export function painter(canvas) {
 
   function paintCaptions(captions, view) {
     const taken = [];
-    context.font = `600 13px ${getComputedStyle(canvas).fontFamily}`;
-    Object.assign(context, { textAlign: "center", lineJoin: "round", lineWidth: 4 });
-    Object.assign(context, { strokeStyle: "#fff", fillStyle: INK });
+    context.font = `600 12px ${getComputedStyle(canvas).fontFamily}`;
+    Object.assign(context, { textAlign: "center", textBaseline: "middle" });
     for (const caption of captions) {
       const name = className(caption.code);
       const text = name.length > CAPTION_LENGTH ? `${name.slice(0, CAPTION_LENGTH - 1)}…` : name;
@@ -111,7 +110,11 @@ export function painter(canvas) {
       const x = Math.min(Math.max(centre, half), view.width - half);
       if (taken.some((t) => Math.abs(t.x - x) < t.half + half && Math.abs(t.y - y) < 30)) continue;
       taken.push({ x, y, half });
-      context.strokeText(text, x, y);
+      context.beginPath();
+      context.roundRect(x - half + 2, y - 8, 2 * half - 4, 16, 4);
+      context.fillStyle = "#ffffffd9";
+      context.fill();
+      context.fillStyle = INK;
       context.fillText(text, x, y);
     }
   }

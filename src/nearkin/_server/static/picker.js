@@ -110,8 +110,8 @@ export function classPicker(choose) {
     const now = JSON.stringify([row, names]);
     if (now !== subject) {
       classes = names.map((name, code) => ({ name, code }));
-      if (names.length > KEYS.length && chances) {
-        classes.sort((a, b) => chances[b.code] - chances[a.code]);
+      if (names.length > KEYS.length) {
+        classes.sort((a, b) => (chances ? chances[b.code] - chances[a.code] : a.name.localeCompare(b.name)));
       }
       const areKeys = names.every((name) => KEYS.includes(name));
       classes.forEach((choice, place) => (choice.key = areKeys ? choice.name : KEYS[place]));

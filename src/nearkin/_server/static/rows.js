@@ -7,6 +7,8 @@ import { app } from "./server.js";
 // A list of rows has room for so many columns, and a cell this long needs a whole line.
 const LISTED_COLUMNS = 30;
 const LONG_CELL = 40;
+// Many columns are set closer together if their names have at most so many letters.
+const SHORT_NAME = 12;
 
 export const hasPictures = () => app.table.kinds.includes("image");
 
@@ -41,10 +43,11 @@ export function wholeRow({ row, cells }) {
       h("dd", { dir: "auto" }, cell || h("span.soft", "empty")),
     );
   };
+  const isDense = cells.length > LISTED_COLUMNS && columns.every((name) => name.length <= SHORT_NAME);
   return h(
     "div.whole",
     hasPictures() && h("div.photo", picture(row, true)),
-    h("dl", { tabindex: cells.length > LISTED_COLUMNS && 0 }, cells.map(field)),
+    h(isDense ? "dl.dense" : "dl", { tabindex: cells.length > LISTED_COLUMNS && 0 }, cells.map(field)),
     nMore > 0 && h("p.soft", `And ${count(nMore, "more column")}.`),
   );
 }
