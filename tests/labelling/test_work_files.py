@@ -132,6 +132,24 @@ def test_an_edit_in_another_program_is_not_written_over(bench, table):
 
 
 @pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.replace("replaced_label", "Replaced_Label").encode(),
+        lambda text: text.replace(",", ", ").encode(),
+        lambda text: text.replace(",", ";").replace(".", ",").encode("utf-8-sig"),
+        lambda text: text.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    ],
+    ids=["capitals", "spaces", "semicolons", "unicode text"],
+)
+def test_the_labels_resume_after_a_spreadsheet_has_saved_them(bench, table, resave):
+    bench.label([2, 20], "Grünfink")
+    bench.close()
+    bench.path.write_bytes(resave(bench.path.read_text("utf-8")))
+    with resumed(table) as again:
+        assert labels_of(again) == OWN | {2: "Grünfink", 20: "Grünfink"}
+
+
+@pytest.mark.parametrize(
     ("name", "cause"),
     [
         ("birds.csv", "is the table"),

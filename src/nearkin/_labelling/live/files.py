@@ -27,6 +27,7 @@ from nearkin._labelling.matching import row_column
 from nearkin._labelling.preparing import earlier_results
 from nearkin._persistence.atomic import atomic_path
 from nearkin._tables.cells import as_text
+from nearkin._tables.names import match_names
 from nearkin._tables.read import read_table
 from nearkin._tables.table import Table
 
@@ -135,11 +136,11 @@ class WorkFiles:
         if not path.exists():
             return None
         file = read_table(path, format="csv", header_row=1, data_rows=(2, None))
-        if own_column not in file.cells.columns:
+        if not match_names([own_column], file.cells.columns):
             raise InputError(
-                f"{path.name} has no column {quoted(own_column)}, so it is other work "
-                "and must not be written over. Give it as `labels`, and set `save` to "
-                "another file."
+                f"{path.name} has no column {quoted(own_column)} in its first row, so "
+                "it is other work and must not be written over. Give it as `labels`, "
+                "and set `save` to another file."
             )
         try:
             return read_label_file(file, self._table, self._target, None)
@@ -147,10 +148,11 @@ class WorkFiles:
             raise InputError(f"{error} To start afresh, set `save`.") from None
 
     def _read_labels(self, spell: Callable[[str], str]) -> dict[int, str | None]:
-        column = replaced_column(self._table)
-        if (file := self._read(self.labels, column)) is None:
+        if (file := self._read(self.labels, replaced_column(self._table))) is None:
             return {}
-        labels, replaced = _by_row(file, file.column), _by_row(file, column)
+        assert file.replaced_column is not None
+        labels = _by_row(file, file.column)
+        replaced = _by_row(file, file.replaced_column)
         for row, name in labels.items():
             labels[row] = name = name and spell(name)
             old, now = replaced[row], self._start[row]
