@@ -14,13 +14,13 @@ async def _is_closed(uvicorn, _):
 
 
 @contextmanager
-def in_a_thread(job):
+def in_a_thread(job, open_browser=False):
     """Yield a client of the real server. A process would take seconds to start."""
     with pytest.MonkeyPatch.context() as patch, Server(0) as server:
         # No signal reaches a thread, so this server ends with its workbench.
         patch.setattr(running._Uvicorn, "on_tick", _is_closed)
         with ThreadPoolExecutor(1) as pool, job.workbench() as bench:
-            serving = pool.submit(server.run, bench, open_browser=False)
+            serving = pool.submit(server.run, bench, open_browser=open_browser)
             yield Served(None, server.address)
         serving.result()
 

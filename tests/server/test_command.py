@@ -4,6 +4,7 @@ import signal
 import socket
 import webbrowser
 from queue import Queue
+from urllib.parse import urlsplit
 
 from benchmarks.serve.client import served
 from nearkin._server import running
@@ -31,9 +32,12 @@ def test_it_prints_its_address_keeps_others_out_and_ends_on_ctrl_c(nearkin):
     }
 
 
-def test_it_opens_the_browser_at_its_address(nearkin, monkeypatch):
+def test_it_opens_the_browser_unless_told_not_to(nearkin, monkeypatch):
     monkeypatch.setattr(webbrowser, "open", (opened := Queue()).put)
     monkeypatch.setattr(running._Uvicorn, "run", lambda *_: None)
-    found = nearkin.json("serve birds.csv -t size --classes small,large --save my.csv")
-    assert opened.get(timeout=30) == found["address"]
+    line = "serve birds.csv -t size --classes small,large --save my.csv"
+    nearkin.run(f"{line} --no-browser")
+    found = nearkin.json(line)
+    assert urlsplit(opened.get(timeout=30)).netloc == urlsplit(found["address"]).netloc
+    assert opened.empty()
     assert found["labels"].endswith("my.csv")

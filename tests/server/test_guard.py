@@ -1,8 +1,11 @@
 """Nobody else gets in. Every request here goes to the test's own server."""
 
 import json
+import webbrowser
 from contextlib import closing
 from http.client import HTTPConnection
+from queue import Queue
+from urllib.parse import urlsplit
 
 import pytest
 from PIL import Image
@@ -60,6 +63,14 @@ def test_another_host_or_origin_is_refused(server, header, value):
     headers = {header: value.format(port=server.port)}
     assert server.request("api/state", None, headers).status == 403
     assert server.request("api/changes", LABEL, headers).status == 403
+
+
+def test_the_browser_gets_an_address_that_works_once(table, monkeypatch):
+    monkeypatch.setattr(webbrowser, "open", (opened := Queue()).put)
+    with in_a_thread(Labelling(table, "kind"), open_browser=True) as server:
+        path = urlsplit(opened.get(timeout=30)).path
+        assert server.request(path).headers["Location"] == server.prefix != path
+        assert server.request(path).status == 403
 
 
 @pytest.mark.parametrize("name", ["127.0.0.1", "localhost"])

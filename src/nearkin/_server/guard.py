@@ -3,7 +3,7 @@
 from secrets import compare_digest
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 HOST = "127.0.0.1"
@@ -29,28 +29,34 @@ class Guard:
     """Checks each request's host, origin and token, and adds the protective headers.
 
     The token is the first part of every path. A cookie would be simpler, but a browser
-    sends that to every port of a host, and so to other users' programs.
+    sends that to every port of a host, and so to other users' programs. A `ticket` in
+    the token's place leads to the page once.
     """
 
-    def __init__(self, app: ASGIApp, token: str, port: int) -> None:
-        self._app, self._token = app, token.encode()
+    def __init__(self, app: ASGIApp, token: str, port: int, ticket: str | None) -> None:
+        self._app, self._token, self._ticket = app, token, ticket
         ending = "" if port == 80 else f":{port}"
         self._hosts = {HOST + ending, "localhost" + ending}
 
-    def _objection(self, scope: Scope) -> str | None:
+    def _answerer(self, scope: Scope) -> ASGIApp:
         headers = Headers(scope=scope)
         # Another site can make its own name lead here, but cannot hide that name.
         if (host := headers.get("host")) not in self._hosts:
-            return f"This page is served only as {HOST}."
+            return PlainTextResponse(f"This page is served only as {HOST}.", 403)
         if headers.get("origin") not in (None, f"http://{host}"):
-            return "Other sites may not use this page."
-        token = scope["path"].removeprefix("/").partition("/")[0]
-        if not compare_digest(token.encode(errors="replace"), self._token):
-            return (
-                "Open the whole address that 'nearkin serve' printed. It is a new one "
-                "after each start."
-            )
-        return None
+            return PlainTextResponse("Other sites may not use this page.", 403)
+        given = scope["path"].removeprefix("/").partition("/")[0]
+        given = given.encode(errors="replace")
+        if compare_digest(given, self._token.encode()):
+            return self._app
+        if self._ticket and compare_digest(given, self._ticket.encode()):
+            self._ticket = None
+            return RedirectResponse(f"/{self._token}/")
+        return PlainTextResponse(
+            "Open the whole address that 'nearkin serve' printed. It is a new one "
+            "after each start.",
+            403,
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_protected(message: Message) -> None:
@@ -60,6 +66,4 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        objection = self._objection(scope)
-        app = self._app if objection is None else PlainTextResponse(objection, 403)
-        await app(scope, receive, send_protected)
+        await self._answerer(scope)(scope, receive, send_protected)

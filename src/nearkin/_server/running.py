@@ -63,8 +63,10 @@ class Server:
 
     def run(self, bench: Workbench, *, open_browser: bool) -> None:
         """Serve `bench` until Ctrl-C or a signal to end, and close it."""
+        # Other users can read the browser's arguments, which must not hold the token.
+        ticket = secrets.token_hex(16) if open_browser else None
         config = uvicorn.Config(
-            Guard(build_app(bench, self._token), self._token, self._port),
+            Guard(build_app(bench, self._token), self._token, self._port, ticket),
             lifespan="off",
             ws="none",
             proxy_headers=False,
@@ -73,7 +75,8 @@ class Server:
             log_config=None,
         )
         if open_browser:  # A browser in the terminal would not return.
-            Thread(target=webbrowser.open, args=[self.address], daemon=True).start()
+            address = f"http://{HOST}:{self._port}/{ticket}/"
+            Thread(target=webbrowser.open, args=[address], daemon=True).start()
         usual = sys.getswitchinterval()
         sys.setswitchinterval(_SWITCH_SECONDS)
         try:
