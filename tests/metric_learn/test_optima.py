@@ -110,6 +110,24 @@ def test_mmc_parts_the_different_pairs_as_far_as_its_budget_allows(init):
     assert 0.99 * most < default[MARKS == -1].sum() < most
 
 
+@pytest.mark.parametrize(("max_iter", "ridge"), [(100, 0.1), (10**7, 0)])
+def test_mmc_on_few_pairs_has_a_ridge_that_fades(max_iter, ridge):
+    rows, y = blobs(45, 11)
+    pairs, (marks,) = arguments("MMC", y, 16)
+    steps = rows[pairs[:, 0]] - rows[pairs[:, 1]]
+    alike, different = np.split(steps, 2)
+    within = alike.T @ alike + ridge * np.diag(np.square(steps).sum(axis=0))
+    M = cp.Variable((11, 11), PSD=True)
+    most = -solve(
+        -sum(cp.sqrt(v @ M @ v) for v in different),
+        [cp.trace(within @ M) <= np.square(alike).sum() / 100],
+    )
+    with pytest.warns(UserWarning, match="only 16 alike pairs in 11 dimensions"):
+        model = ml.MMC(max_iter, tol=1e-9).fit(rows[pairs], marks)
+    reached = model.pair_distance(rows[pairs[16:]]).sum()
+    assert_allclose(reached / most, 1 - 0.5 / max_iter, rtol=1e-3)
+
+
 def test_diagonal_mmc_minimises_its_own_objective():
     w, alike, different = cp.Variable(3, nonneg=True), *np.split(STEPS**2, 2)
     solve(cp.sum(alike @ w) - 3 * cp.log(cp.sum(cp.sqrt(different @ w))))

@@ -23,23 +23,39 @@ _BUDGET = 0.01
 _EVERY_DIRECTION = 1e-3
 #: Where there is no maximum, the alike pairs get this share of each column's scatter.
 _RIDGE = 0.1
+#: With fewer alike pairs than this for each dimension, chance alone halves their spread
+#: in some direction (the Marchenko-Pastur law). They then get the ridge too, unless the
+#: dimensions are few. It fades as max_iter rises above its default.
+_PAIRS_PER_DIMENSION, _FEW_DIMENSIONS, _DEFAULT_STEPS = 4, 10, 100
 
 
 def _unit(factor: Array) -> Array:
     return factor / (np.linalg.norm(factor) or 1.0)
 
 
-def _bounded(within: Array, total: Array) -> Array:
-    """Return the alike pairs' scatter, widened if it leaves some direction free."""
-    if len(whitening(within)) >= len(whitening(total)):
-        return within
+def _ridge(within: Array, total: Array, n_alike: float, max_iter: int) -> float:
+    """Return the share of each column's scatter to add to that of the alike pairs."""
+    rank = len(whitening(total))
+    if len(whitening(within)) < rank:
+        share = _RIDGE
+        cause = (
+            "The different pairs vary in directions that no alike pair does, so MMC "
+            "could push them apart without end."
+        )
+    elif rank > _FEW_DIMENSIONS and n_alike < _PAIRS_PER_DIMENSION * rank:
+        share = _RIDGE * min(1, _DEFAULT_STEPS / max_iter)
+        cause = (
+            f"With only {n_alike} alike pairs in {rank} dimensions, MMC would favour "
+            "the directions in which they agree by chance."
+        )
+    else:
+        return 0.0
     warnings.warn(
-        "The different pairs vary in directions that no alike pair does, so MMC could "
-        "push them apart without end. It limits every column instead; more alike pairs "
-        "or fewer columns would avoid that.",
+        f"{cause} It also limits every column; more alike pairs or fewer columns would "
+        "avoid that.",
         stacklevel=FIT_CALLER + 1,
     )
-    return within + _RIDGE * np.diag(np.diag(total))
+    return share
 
 
 def _with_rank(push: parts.Term, best: Array, start: Array, allowance: float) -> Array:
@@ -106,9 +122,15 @@ class _MMC(Recipe):
         within, total = alike.T @ alike, steps.T @ steps
         if self.diagonal:
             within, total = np.diag(np.diag(within)), np.diag(np.diag(total))
-        within = _bounded(within, total)
-        learn = self._weigh_columns if self.diagonal else self._learn_matrix
-        factor, result = learn(within, different, init, context)
+        # A diagonal matrix cannot seek out a direction, so any number of pairs serves.
+        n_alike = np.inf if self.diagonal else len(alike)
+        ridge = _ridge(within, total, n_alike, self.max_iter)
+        within += np.diag(ridge * np.diag(total))
+        if self.diagonal:
+            factor, result = self._weigh_columns(within, different, init, context)
+        else:
+            factor, result = self._learn_matrix(within, different, init, context)
+            factor *= np.sqrt(_BUDGET * np.square(alike @ init.T).sum() or 1.0)
         return parts.LinearMetric(triangular(factor)), result
 
     def _weigh_columns(
@@ -126,14 +148,13 @@ class _MMC(Recipe):
     ) -> tuple[Array, parts.SolverResult]:
         axes = whitening(within)
         start = triangular(init @ within @ axes.T)
-        budget = _BUDGET * np.square(start).sum()
         start = _unit(start) + _EVERY_DIRECTION * np.eye(len(axes))
         push = LogDistanceSum(different @ axes.T)
         best, result = self._maximize(push, start, context)
         factor = _with_rank(
             push, best, start, allowance=max(0.5 / self.max_iter, ROUNDING)
         )
-        return np.sqrt(budget or 1.0) * factor @ axes, result
+        return factor @ axes, result
 
     def _maximize(
         self, push: parts.Term, start: Array, context: parts.FitContext
@@ -167,7 +188,9 @@ class MMC(PairsRecipe, _MMC):
     max_iter : int, default=100
         Most steps. The optimum often has a rank of one or two, which is too low to
         find neighbours by. So a full matrix gives up ``0.5 / max_iter`` of the
-        objective, by default 0.5%, to keep the other directions.
+        objective, by default 0.5%, to keep the other directions. In more than ten
+        dimensions with under four alike pairs for each, it also warns and limits every
+        column, by a ridge that fades in the same way.
     max_proj : int, default=10000
         Has no effect, since no step needs a projection.
     tol : float, default=1e-3
