@@ -157,6 +157,13 @@ def test_pairs_of_equal_rows_say_nothing(learner):
     )
 
 
+def test_itml_warns_when_few_rows_make_its_default_bound_zero():
+    with pytest.warns(UserWarning, match="only 8 distinct rows") as caught:
+        model = ml.ITML().fit(X[:8].reshape(4, 2, 3), [1, 1, -1, -1])
+    assert model.bounds_[0] == 1e-9
+    assert caught[0].filename == __file__
+
+
 @pytest.mark.parametrize("name", ON_CLASSES)
 def test_renaming_the_classes_changes_nothing_even_with_ties(name):
     rows = X.round()

@@ -1,5 +1,6 @@
 """Information-theoretic metric learning."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -32,6 +33,12 @@ def _bounds(given: Data, X: Array) -> Array:
         squared = np.maximum(squared_euclidean(X, X), 0)
         np.fill_diagonal(squared, 0)
         given = np.percentile(np.sqrt(squared), (5, 95), overwrite_input=True)
+        if given[0] == 0:
+            warnings.warn(
+                f"With only {len(X)} distinct rows, ITML's default bound for alike "
+                "pairs is zero, so they collapse. Pass bounds to fit, or more pairs.",
+                stacklevel=3,
+            )
     if np.size(given) != 2:
         raise InputError(f"bounds must be two numbers, got {given!r:.80}.")
     for bound in np.ravel(given).tolist():
@@ -160,6 +167,7 @@ class ITML(PairsRecipe, _ITML):
         bounds : array-like of two numbers, default=None
             The bounds on squared distances. As in metric-learn, None takes the 5th and
             95th percentiles of the plain Euclidean distances among the distinct rows.
+            A row's distance to itself counts, so under 20 rows make the first zero.
         """
         X, told, calibration = self._read_pairs(pairs, y, calibration_params)
         self.bounds_ = _bounds(bounds, X)
