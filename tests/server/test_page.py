@@ -197,7 +197,16 @@ def test_classes_are_found_among_many_renamed_and_merged(page, server):
 def test_rows_are_filtered_selected_and_labelled_at_once(page, server):
     server.settled()
     page.goto(f"{server.address}#explore")
-    tally = page.locator(".selection p")
+    tally, grid = page.locator(".selection p"), page.get_by_role("grid")
+    expect(page.locator("#line-0")).to_contain_text(birds(60)[0][1])
+    for first in (40, 38, 39):
+        grid.evaluate("(grid, rows) => grid.scrollTo(1e4, 29 * rows)", first)
+        expect(grid.locator("tbody tr").first).to_have_id(f"line-{first}")
+        seen = [row[4] for row in birds(60)[first : first + 5]]
+        expect(grid.locator("tbody tr:nth-child(-n + 5) td:nth-child(9)")).to_have_text(
+            seen
+        )
+
     page.get_by_label("Class", exact=True).select_option("robin")
     page.get_by_label("Confidence").select_option("Without a label")
     expect(tally).to_have_text("18 of 60 rows")
@@ -205,7 +214,7 @@ def test_rows_are_filtered_selected_and_labelled_at_once(page, server):
     rows = [n for n, r in enumerate(birds(60), 2) if n > 7 and r[1] == "north"]
     rows = [row for row in rows if species(row) == "robin"]
     expect(tally).to_have_text(f"{len(rows)} of 60 rows")
-    page.get_by_role("grid").press("ArrowDown")
+    grid.press("ArrowDown")
     expect(page.locator(".detail h2")).to_have_text(f"Row {rows[0]}")
     expect(page.locator(".why").first).to_contain_text("alike in")
     assert fits_the_window(page)

@@ -28,6 +28,9 @@ let [first, last] = [0, 0];
 let examples = [];
 // The elements in sight, by row. They are made anew only when what they show changes.
 let lines = new Map();
+// Where each of the table's own columns starts, and how many of them the lines have.
+let starts = [];
+let nColumns = 0;
 
 const rowHeight = () => (hasPictures() ? 48 : 29);
 const fullHeight = () => HEAD_HEIGHT + rows.shown.length * rowHeight();
@@ -75,7 +78,9 @@ function drawHead() {
   ];
   const cell = ([name, px]) => h("th", { role: "columnheader", title: name, style: { width: `${px}px` } }, name);
   fill(head, h("tr", { role: "row" }, columns.map(cell)));
-  table.style.width = `${columns.reduce((sum, [, px]) => sum + px, 0)}px`;
+  let end = 0;
+  starts = columns.map(([, px]) => (end += px) - px).slice(columns.length - listedColumns().length);
+  table.style.width = `${end}px`;
 }
 
 function line(row) {
@@ -98,12 +103,26 @@ function line(row) {
     hasPictures() && cell(cells.has(row) && picture(rows.numbers[row])),
     cell(verdict(lineOf(row))),
     cell(novelty > 1 ? h("span.flag", novelty > 99 ? "99+" : novelty.toFixed(1)) : novelty > 0 && novelty.toFixed(1)),
-    listedColumns().map((_, place) => cell(brief(cells.get(row)?.[place] ?? "…", place))),
+    Array.from({ length: nColumns }, (_, place) => cell(brief(cells.get(row)?.[place] ?? "…", place))),
   );
+}
+
+/** Put `lines` in the table. Those that are there already stay, so as not to be laid out again. */
+function placeLines() {
+  const wanted = new Set(lines.values());
+  for (const element of [...body.children]) if (!wanted.has(element)) element.remove();
+  let next = body.firstChild;
+  for (const element of wanted) {
+    if (element === next) next = next.nextSibling;
+    else body.insertBefore(element, next);
+  }
 }
 
 const draw = eachFrame(() => {
   if (!rows.numbers || !grid.isConnected) return;
+  const nInSight = starts.filter((start) => start < grid.scrollLeft + grid.clientWidth).length;
+  if (nInSight > nColumns) lines.clear();
+  nColumns = nInSight;
   nothing.hidden = rows.shown.length > 0;
   track.style.height = `${Math.min(fullHeight(), MOST_HEIGHT)}px`;
   frame.style.height = `${Math.min(grid.clientHeight, fullHeight())}px`;
@@ -116,7 +135,8 @@ const draw = eachFrame(() => {
     element.ariaSelected = String(rows.selected.has(row));
     element.classList.toggle("subject", row === rows.chosen);
   }
-  fill(body, [...lines.values()]).style.transform = `translateY(${first * rowHeight() - passed}px)`;
+  placeLines();
+  body.style.transform = `translateY(${first * rowHeight() - passed}px)`;
   grid.ariaRowCount = rows.shown.length + 1;
   grid.setAttribute("aria-activedescendant", lines.has(rows.chosen) ? `line-${rows.chosen}` : "");
   fetchCells();

@@ -75,18 +75,23 @@ export function painter(canvas) {
     context.globalAlpha = 1;
   }
 
-  function paintPixels(inView, xOf, yOf, ratio) {
+  function paintPixels(inView, { x, y }, view, ratio) {
     const { width, height } = canvas;
     if (image?.width !== width || image.height !== height) image = new ImageData(width, height);
     const buffer = new Uint32Array(image.data.buffer).fill(0);
     const colors = [NO_CLASS, ...app.state.classes.keys()].map((code) => pixelOf(color(code)));
     const [faint, ink] = [pixelOf(FILTERED_OUT), pixelOf(INK)];
     const side = Math.round(ratio * (inView.length > 10 * MOST_SHAPES ? 1 : inView.length > 3 * MOST_SHAPES ? 2 : 3));
-    for (const row of inView) {
-      const left = Math.min(Math.floor(xOf(row) * ratio), width - side);
-      const top = Math.min(Math.floor(yOf(row) * ratio), height - side);
-      const isShown = rows.isShown[row];
-      const value = !isShown ? faint : rows.selected.has(row) ? ink : colors[rows.codes[row] + 1];
+    // The loop runs for every row in every frame, so it looks up nothing but arrays.
+    const [startX, startY] = [view.toX(0) * ratio, view.toY(0) * ratio];
+    const [scaleX, scaleY] = [view.scaleX * ratio, view.scaleY * ratio];
+    const { codes, isShown: areShown, selected } = rows;
+    for (let place = 0; place < inView.length; place++) {
+      const row = inView[place];
+      const left = Math.min((startX + x[row] * scaleX) | 0, width - side);
+      const top = Math.min((startY + y[row] * scaleY) | 0, height - side);
+      const isShown = areShown[row];
+      const value = !isShown ? faint : selected.size && selected.has(row) ? ink : colors[(codes[row] | 0) + 1];
       for (let j = top; j < top + side; j++) {
         for (let at = j * width + left, end = at + side; at < end; at++) {
           // A row that is filtered out, or any row over a selected one, stays behind.
@@ -129,9 +134,12 @@ export function painter(canvas) {
     const [xOf, yOf] = [(row) => view.toX(x[row]), (row) => view.toY(y[row])];
     const radius = inView.length > MOST_SHAPES / 4 ? 2.2 : 3.4;
     const paintAll = (some) => some.forEach((row) => paintShape(row, xOf(row), yOf(row), radius));
-    const given = inView.filter((row) => rows.known[row] && rows.isShown[row]);
+    const given = [];
+    for (let place = 0; place < inView.length; place++) {
+      if (rows.known[inView[place]] && rows.isShown[inView[place]]) given.push(inView[place]);
+    }
     if (inView.length > MOST_SHAPES) {
-      paintPixels(inView, xOf, yOf, ratio);
+      paintPixels(inView, { x, y }, view, ratio);
     } else {
       paintAll(inView.filter((row) => !rows.isShown[row]));
       paintAll(inView.filter((row) => rows.isShown[row] && !rows.known[row]));
