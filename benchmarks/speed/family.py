@@ -14,7 +14,7 @@ from benchmarks import data
 from benchmarks.measure import Cost, cost, in_new_process
 from benchmarks.protocol import Split
 from benchmarks.speed import peers, synthetic
-from benchmarks.speed.family_fits import LEARNERS
+from benchmarks.speed.family_fits import LEARNERS, busy_seconds
 from benchmarks.speed.linear import split
 from benchmarks.speed.results import Report
 
@@ -49,6 +49,14 @@ def _error(rows: Split, fit: dict) -> float:
     return 100 * (1 - voters.score(rows.X_test @ components.T, rows.y_test))
 
 
+def _add_totals(report: Report, name: str, runs: list, modules: list[str]) -> None:
+    """Add each library's total seconds, and its mean error where both have one."""
+    seconds, errors = np.hsplit(np.array(runs), 2)
+    errors = errors[np.isfinite(errors).all(axis=1)]
+    for module, times, wrong in zip(modules, seconds.T, errors.T, strict=True):
+        report.add(f"all tables, {module}.{name}", times.sum(), f"{wrong.mean():.2f}")
+
+
 def _expect(report: Report, name: str, runs: list, target: float | None) -> None:
     """Add the targets for `runs` of (our seconds, theirs, our error, theirs)."""
     ours, theirs, our_errors, their_errors = np.array(runs).T
@@ -77,16 +85,19 @@ def metric_learn(options) -> Report:
         for name in LEARNERS:
             seconds, errors = [], [_error(rows, each[name]) for each in fits]
             for module, each, error in zip(libraries, fits, errors, strict=True):
-                spent = Cost(**each[name].get("cost", {"seconds": np.nan}))
-                seconds.append(spent.seconds)
+                failed = {"seconds": np.nan, "cpu_seconds": np.nan}
+                spent = Cost(**each[name].get("cost", failed))
+                seconds.append(busy_seconds(spent))
                 quality = each[name].get("failure", f"{error:.2f}")
                 report.add(f"{table}, {module}.{name}", spent, quality)
             n_failures += np.isnan(errors[0]) and not np.isnan(errors[1])
             if np.isfinite(seconds).all():
                 runs[name].append([*seconds, *errors])
     for name, found in runs.items():
+        _add_totals(report, name, found, list(libraries))
         _expect(report, name, found, TARGETS.get(name))
     every_run = [run for found in runs.values() for run in found]
+    _add_totals(report, "*", every_run, list(libraries))
     _expect(report, "the family", every_run, FAMILY_TARGET)
     report.expect("fits that only nearkin failed", n_failures, at_most=0)
     return report

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measure import cost
+from benchmarks.measure import Cost, cost
 
 #: Each learner, and where it is not at its defaults. At SDML's default there is no
 #: minimum on any of the tables, so both libraries would only raise an error.
@@ -34,6 +34,11 @@ LEARNERS = {
 SECONDS, REPEATS = 10, 3
 
 
+def busy_seconds(spent: Cost) -> float:
+    """Return the time that passed, or the CPU time if the fit waited for a core."""
+    return min(spent.seconds, spent.cpu_seconds)
+
+
 def _mend_sdml() -> None:
     """Drop an argument that scikit-learn ignored since 1.3 and refuses since 1.5."""
     from metric_learn import sdml
@@ -53,7 +58,7 @@ def _fit(model, X, y) -> dict:
         except (ValueError, RuntimeError) as error:
             return {"failure": type(error).__name__}
         costs.append(spent)
-    best = asdict(min(costs, key=lambda one: one.seconds))
+    best = asdict(min(costs, key=busy_seconds))
     return {"cost": best, "components": np.real(model.components_).tolist()}
 
 
