@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from nearkin import PULLMS, NeighborIndex, parts
 from nearkin._search import exact
+from nearkin._search.bounds import make_bounds
 from tests import oracles
 
 
@@ -119,6 +120,26 @@ def test_glued_search_is_exact_across_tiles(small_tiles):
             NeighborIndex(metric).fit(X).kneighbors(queries, k, return_distance=False)
         )
         assert_array_equal(rows, brute.argsort(axis=1)[:, :k])
+
+
+@pytest.mark.parametrize("n_inside", [0, 1, 3])
+@pytest.mark.parametrize("side", ["both", "query", "candidate"])
+def test_bounds_stay_tight_in_a_region_with_few_candidates(side, n_inside):
+    # Loose bounds still give the right rows, but only after measuring most of them.
+    rng = np.random.default_rng(0)
+    centers = 6 * np.eye(3)
+    partition = parts.CenterPartition(centers, 1.0)
+    metric = parts.LocalMetric(partition, oracles.random_matrices(rng, 3, 3), side)
+    regions = rng.integers(2, size=1000)
+    regions[1 : 1 + n_inside] = 2
+    X = centers[regions] + 0.3 * rng.normal(size=(1000, 3))
+    queries = centers.repeat(5, axis=0) + 0.3 * rng.normal(size=(15, 3))
+    bounds = make_bounds(metric, X)
+    probes, units = bounds.probes(bounds.points(queries), precise=False)
+    lower = bounds.tile(probes, slice(None)) * units[:, None]
+    squared = np.array([metric.paired([q] * len(X), X) for q in queries]) ** 2
+    assert (lower <= squared).all()
+    assert (squared - lower).max() < 1e-4 * squared.mean()
 
 
 def test_a_row_among_hundreds_of_copies_is_not_its_own_neighbour(small_tiles):

@@ -40,6 +40,10 @@ class Expansion(ABC):
     def paired(self, queries: Array, candidates: Array) -> Array:
         """Return matching points' squared distances, exactly, from differences."""
 
+    def typical(self, sample: Array) -> Array:
+        """Return points whose vectors have the sizes to expect, given a few points."""
+        return sample
+
     def paired_at(self, A: Array, B: Array, left: Index, right: Index) -> Array:
         """Return `paired` for the points ``A[left]`` and ``B[right]``."""
         squared = np.empty(len(left))
@@ -85,6 +89,12 @@ class LocalExpansion(Expansion):
         centered, weights = points[:, :d] - origin[:d], points[:, d:]
         both = local_vectors(centered, weights, self.matrices, self.side)
         return both[0 if query else 1]
+
+    def typical(self, sample: Array) -> Array:
+        # A region that the sample misses has tiny weights in it, but not in all rows.
+        even = sample.copy()
+        even[:, self.matrices.shape[-1] :] = 1 / len(self.matrices)
+        return even
 
     def paired(self, queries: Array, candidates: Array) -> Array:
         d = self.matrices.shape[-1]

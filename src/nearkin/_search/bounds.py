@@ -77,7 +77,7 @@ class ProductBounds(Bounds):
         self.candidates = self.points(X)
         self.origin = self.candidates.mean(axis=0)
         # Both sides' columns get equal sizes, which makes |u| |v| a tight bound.
-        sample = self.candidates[:: max(1, len(X) // 128)]
+        sample = expansion.typical(self.candidates[:: max(1, len(X) // 128)])
         left, right = (
             np.abs(expansion.vectors(sample, self.origin, query=query)).mean(axis=0)
             for query in (True, False)
