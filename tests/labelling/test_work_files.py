@@ -166,6 +166,18 @@ def test_labels_are_not_saved_over_other_work(table, name, cause):
     assert {path: path.read_bytes() for path in table.parent.glob("*.csv")} == before
 
 
+@pytest.mark.parametrize("n_lines", [0, 1])
+def test_an_emptied_file_of_labels_is_told_how_to_go_on(bench, table, n_lines):
+    bench.label(20, "wren")
+    bench.close()
+    bench.path.write_text("".join(bench.path.read_text().splitlines(True)[:n_lines]))
+    with pytest.raises(InputError, match=r"labels\.csv: .* delete it if it holds no"):
+        resumed(table)
+    bench.path.unlink()
+    with resumed(table) as again:
+        assert labels_of(again) == OWN
+
+
 def test_a_data_frame_needs_a_file_for_its_labels(table):
     with pytest.raises(InputError, match="set `save`"):
         resumed(pl.read_csv(table))

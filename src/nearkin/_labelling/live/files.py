@@ -135,7 +135,13 @@ class WorkFiles:
     def _read(self, path: Path, own_column: str) -> LabelFile | None:
         if not path.exists():
             return None
-        file = read_table(path, format="csv", header_row=1, data_rows=(2, None))
+        try:
+            file = read_table(path, format="csv", header_row=1, data_rows=(2, None))
+        except InputError as error:
+            raise InputError(
+                f"{error} The labelling resumes from this file, so mend it, or delete "
+                "it if it holds no labels."
+            ) from None
         if not match_names([own_column], file.cells.columns):
             raise InputError(
                 f"{path.name} has no column {quoted(own_column)} in its first row, so "
