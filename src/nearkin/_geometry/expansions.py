@@ -18,6 +18,8 @@ from nearkin._geometry.space import Space
 #: Whose matrix measures a pair: the query's, the candidate's, or their mean.
 Side = Literal["both", "query", "candidate"]
 SIDES = ("both", "query", "candidate")
+#: For each side, the share of the query's matrix in the pair's.
+QUERY_SHARES = {"both": 0.5, "query": 1.0, "candidate": 0.0}
 
 
 def coordinates(X: Array, space: Space | None) -> Array:
@@ -99,7 +101,7 @@ class LocalExpansion(Expansion):
     def paired(self, queries: Array, candidates: Array) -> Array:
         d = self.matrices.shape[-1]
         steps = queries[:, :d] - candidates[:, :d]
-        share = {"both": 0.5, "query": 1.0, "candidate": 0.0}[self.side]
+        share = QUERY_SHARES[self.side]
         weights = share * queries[:, d:] + (1 - share) * candidates[:, d:]
         squared = np.zeros(len(steps))
         for weight, matrix in zip(weights.T, self.matrices, strict=True):

@@ -1,6 +1,7 @@
 """Cheap lower bounds on squared distances, a tile at a time."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from nearkin._core.types import Array, Index
 from nearkin._geometry.expansions import Expansion
 from nearkin._geometry.metric import Metric
 from nearkin._geometry.quadratic import QuadraticMetric, expansion_of
+from nearkin._search.cells import Cells, make_cells
 
 
 class Bounds(ABC):
@@ -30,6 +32,11 @@ class Bounds(ABC):
     @abstractmethod
     def tile(self, probes: Array, columns: slice | Index) -> Array:
         """Return lower bounds to some candidates, in each query's unit."""
+
+    @cached_property
+    def cells(self) -> Cells | None:
+        """Groups of candidates that can be ruled out whole, if there are any."""
+        return None
 
     def slack(self, probes: Array) -> float:
         """Return how far a tile's values may lie below the exact ones."""
@@ -137,6 +144,10 @@ class ProductBounds(Bounds):
 
     def tile(self, probes: Array, columns: slice | Index) -> Array:
         return probes @ self.stored(probes.dtype.type)[columns].T
+
+    @cached_property
+    def cells(self) -> Cells | None:
+        return make_cells(self.expansion, self.candidates)
 
     def slack(self, probes: Array) -> float:
         # A value is low by the allowance that `probes` subtracts, and rounding may

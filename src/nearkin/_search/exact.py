@@ -9,9 +9,12 @@ from nearkin._core.threads import map_blocks
 from nearkin._core.types import Array, Index, Mask
 from nearkin._geometry.metric import Metric
 from nearkin._search.bounds import make_bounds
+from nearkin._search.cells import Cells
 
 #: Queries and candidates in a tile, which then fits one core's cache.
 _TILE_ROWS, _TILE_COLUMNS = 512, 1024
+#: Queries in a block that is searched cell by cell. Each cell gets only some of them.
+_CELL_ROWS = 2048
 #: Searches with fewer pairs finish sooner than Numba loads.
 _COMPILE_ABOVE = 10**7
 #: The longest shortlist for the compiled loop, and the most ties put in order.
@@ -51,10 +54,11 @@ class Searcher:
         squared = np.empty((n_queries, k))
         found = np.empty((n_queries, k), dtype=np.intp)
         compiled = n_queries * self.n_candidates > _COMPILE_ABOVE
+        cells = self.bounds.cells if compiled and n_queries >= _CELL_ROWS else None
 
         def work(rows: slice) -> None:
             values, columns = self._block(
-                self._queries(X, rows), k + (X is None), compiled
+                self._queries(X, rows), k + (X is None), compiled, cells
             )
             if X is None:
                 own = np.arange(rows.start, rows.stop)
@@ -62,7 +66,8 @@ class Searcher:
             squared[rows], found[rows] = values, columns
 
         if k:
-            map_blocks(work, row_blocks(n_queries, 1, _TILE_ROWS))
+            size = _CELL_ROWS if cells else _TILE_ROWS
+            map_blocks(work, row_blocks(n_queries, 1, size))
         return squared, found
 
     def within(self, X: Array | None, radius: float) -> tuple[Array, Index, Index]:
@@ -122,7 +127,9 @@ class Searcher:
     def _tiles(self) -> Iterator[slice]:
         return row_blocks(self.n_candidates, 1, _TILE_COLUMNS)
 
-    def _block(self, queries: Array, k: int, compiled: bool) -> tuple[Array, Index]:
+    def _block(
+        self, queries: Array, k: int, compiled: bool, cells: Cells | None
+    ) -> tuple[Array, Index]:
         """Lengthen the shortlists until each provably holds its query's answer."""
         squared = np.empty((len(queries), k))
         found = np.empty((len(queries), k), dtype=np.intp)
@@ -133,7 +140,9 @@ class Searcher:
             unsure = []
             for part in row_blocks(len(pending), 4 * length):
                 rows = pending[part]
-                lower, columns = self._shortlist(queries[rows], length, k, compiled)
+                lower, columns = self._shortlist(
+                    queries[rows], length, k, compiled, cells
+                )
                 squared[rows], found[rows], sure = self._refine(
                     queries[rows], lower, columns, k
                 )
@@ -143,14 +152,20 @@ class Searcher:
         return squared, found
 
     def _shortlist(
-        self, queries: Array, length: int, k: int, compiled: bool
+        self, queries: Array, length: int, k: int, compiled: bool, cells: Cells | None
     ) -> tuple[Array, Index]:
         """Return each query's `length` smallest bounds in order, and their rows."""
         precise = length >= max(_LONG, 8 * k)
         probes, units = self.bounds.probes(queries, precise=precise)
         values = np.full((len(queries), length), np.inf, dtype=probes.dtype)
         columns = np.zeros(values.shape, dtype=np.intp)
-        if compiled and length <= _LONG:
+        if cells and length <= _LONG:
+            homes, lower = cells.locate(queries)
+            self._merge_cells(
+                cells, homes, lower / units[:, None], probes, values, columns
+            )
+            columns = cells.order[columns]
+        elif compiled and length <= _LONG:
             from nearkin._search._compiled import merge_smallest
 
             for part in self._tiles():
@@ -161,6 +176,34 @@ class Searcher:
                 block = self.bounds.tile(probes[rows], slice(None))
                 values[rows], columns[rows] = _smallest(block, length)
         return values * units[:, None], columns
+
+    def _merge_cells(
+        self,
+        cells: Cells,
+        homes: Index,
+        lower: Array,
+        probes: Array,
+        values: Array,
+        places: Index,
+    ) -> None:
+        """Fill the shortlists from each query's own cell, then from those in reach."""
+        from nearkin._search._compiled import merge_smallest
+
+        def merge(part: slice, wanted: Mask) -> None:
+            members, chosen = cells.order[part], np.flatnonzero(wanted)
+            for block in row_blocks(len(chosen), 1, _TILE_ROWS):
+                rows = chosen[block]
+                asked, best, where = probes[rows], values[rows], places[rows]
+                for some in row_blocks(len(members), 1, _TILE_COLUMNS):
+                    tile = self.bounds.tile(asked, members[some])
+                    merge_smallest(tile, part.start + some.start, best, where)
+                values[rows], places[rows] = best, where
+
+        for cell, part in enumerate(cells.parts):
+            merge(part, homes == cell)
+        for cell, part in enumerate(cells.parts):
+            # A skipped row is no nearer than the list's last bound, like any left out.
+            merge(part, (homes != cell) & (lower[:, cell] < values[:, -1]))
 
     def _refine(
         self, queries: Array, lower: Array, columns: Index, k: int
