@@ -11,6 +11,8 @@ const FILTERED_OUT = "#e6eaef";
 // A class's name goes in the fullest of so many squares a side.
 const CAPTION_GRID = 12;
 const CAPTION_LENGTH = 24;
+// It stands so many pixels higher, or it would hide a small class altogether.
+const CAPTION_RISE = 15;
 
 const swatch = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
 const pixels = new Map();
@@ -110,7 +112,7 @@ export function painter(canvas) {
       const name = className(caption.code);
       const text = name.length > CAPTION_LENGTH ? `${name.slice(0, CAPTION_LENGTH - 1)}…` : name;
       const half = context.measureText(text).width / 2 + 6;
-      const [centre, y] = [view.toX(caption.x), view.toY(caption.y)];
+      const [centre, y] = [view.toX(caption.x), view.toY(caption.y) - CAPTION_RISE];
       if (centre < 0 || centre > view.width) continue;
       const x = Math.min(Math.max(centre, half), view.width - half);
       if (taken.some((t) => Math.abs(t.x - x) < t.half + half && Math.abs(t.y - y) < 30)) continue;
