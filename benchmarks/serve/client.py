@@ -78,5 +78,6 @@ def chromium():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=chromium_path(), args=["--disable-quic"]
+            executable_path=chromium_path(),
+            args=["--disable-quic", "--no-proxy-server"],
         )

@@ -260,6 +260,29 @@ def test_markup_in_a_cell_a_column_or_a_class_stays_text(page, tmp_path):
         expect(page.get_by_text("No label looks wrong")).to_be_visible()
 
 
+def test_no_token_another_host_and_another_origin_are_kept_out(page, server):
+    body = page.locator("body")
+    assert page.goto(server.address.removesuffix(server.prefix)).status == 403
+    expect(body).to_contain_text("Open the whole address")
+    # Chromium leads every such name to this computer, as another site could its own.
+    other = server.address.replace("127.0.0.1", "other.localhost")
+    assert page.goto(other).status == 403
+    expect(body).to_contain_text("served only as 127.0.0.1")
+
+    # A form may post to any site, and as plain text this one is a valid change.
+    page = page.context.new_page()
+    page.set_content(
+        f"""<form action="{server.address}api/changes" method=post enctype=text/plain>
+        <button name='{{"action": "add_class", "name": "a' value='b"}}'>Send</button>"""
+    )
+    with page.expect_request("**/changes") as sent:
+        page.get_by_role("button").click()
+    expect(page.locator("body")).to_contain_text("Other sites may not use this page")
+    assert len(server.get("state")["classes"]) == 3
+    server.api("changes", sent.value.post_data)
+    assert server.get("state")["classes"][3]["name"] == "a=b"
+
+
 def test_a_confirmed_label_outlives_a_killed_server(page, table):
     before = table.read_bytes()
     with served(table, "-t", "species") as server:
