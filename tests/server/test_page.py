@@ -138,6 +138,8 @@ def test_pictures_from_no_labels_to_a_download(page, tmp_path):
         page.goto(server.address)
         expect(page.locator(".card img")).to_have_js_property("naturalWidth", 720)
         expect(page.locator(".card dt")).to_have_text(["image"])
+        shown = job.pictures()[shown_row(page) - 2]
+        expect(page.locator(".card dd")).to_have_text(shown.name)
         label(page, lambda row: truth[row - 2], 4)
         expect(page.locator(".gallery img")).to_have_count(4)
         go(page, "Audit and finish")

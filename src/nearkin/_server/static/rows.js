@@ -40,7 +40,7 @@ export function wholeRow({ row, cells }) {
     return h(
       `div${size}`,
       h("dt", columns[place]),
-      h("dd", { dir: "auto" }, cell || h("span.soft", "empty")),
+      h("dd", { dir: "auto", title: kinds[place] === "image" && cell }, brief(cell, place) || h("span.soft", "empty")),
     );
   };
   const isDense = cells.length > LISTED_COLUMNS && columns.every((name) => name.length <= SHORT_NAME);
