@@ -194,6 +194,25 @@ def test_rows_may_be_added_but_a_sorted_table_is_noticed(bench, table):
         resumed(table)
 
 
+def test_the_labels_follow_a_sorted_table_as_the_refusal_says(bench, table):
+    bench.label(20, "owl")
+    bench.close()
+    write_csv(table, [HEADER, *birds(60, 6)[::-1]])
+    with pytest.raises(InputError, match="by a `key`, also give this file as `labels`"):
+        resumed(table, key="ring id")
+    job = Labelling(table, "species", labels=bench.path, key="ring id")
+    with job.workbench(table.with_name("more.csv")) as again:
+        assert labels_of(again)[2 + 61 - 20] == "owl"
+
+
+def test_an_unusable_name_in_the_file_of_labels_is_located(bench, table):
+    bench.label(20, "owl")
+    bench.close()
+    bench.path.write_text(bench.path.read_text().replace("owl", "o" * 201))
+    with pytest.raises(InputError, match=r"labels\.csv, for row 20: .* 200 characters"):
+        resumed(table)
+
+
 def test_a_label_that_was_since_typed_into_the_table_must_agree(bench, table):
     bench.label(8, "robin")
     bench.close()

@@ -151,7 +151,10 @@ class WorkFiles:
         try:
             return read_label_file(file, self._table, self._target, None)
         except InputError as error:
-            raise InputError(f"{error} To start afresh, set `save`.") from None
+            raise InputError(
+                f"{error} To start afresh, set `save` to another file. To keep these "
+                "labels by a `key`, also give this file as `labels`."
+            ) from None
 
     def _read_labels(self, spell: Callable[[str], str]) -> dict[int, str | None]:
         if (file := self._read(self.labels, replaced_column(self._table))) is None:
@@ -160,7 +163,13 @@ class WorkFiles:
         labels = _by_row(file, file.column)
         replaced = _by_row(file, file.replaced_column)
         for row, name in labels.items():
-            labels[row] = name = name and spell(name)
+            try:
+                labels[row] = name = name and spell(name)
+            except InputError as error:
+                raise InputError(
+                    f"{self.labels.name}, for row {self._table.row_numbers[row]}: "
+                    f"{error}"
+                ) from None
             old, now = replaced[row], self._start[row]
             if now is not None and now not in (name, old and spell(old)):
                 raise InputError(
