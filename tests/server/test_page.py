@@ -174,6 +174,25 @@ def test_a_key_a_skip_undo_a_reload_and_a_second_tab(page, server):
     expect(other.locator("#undo")).to_be_disabled()
 
 
+def test_a_click_labels_and_the_next_row_is_shown_from_its_top(page, tmp_path):
+    rows = [[f"{row}.{column}" for column in range(1, 150, 2)] for row in range(2, 30)]
+    header = [f"measurement number {column}" for column in range(len(rows[0]))]
+    table = write_csv(tmp_path / "wide.csv", [header, *rows])
+    with in_a_thread(Labelling(table, "kind")) as server:
+        for name in ("owl", "tern"):
+            server.change("add_class", name=name)
+        page.goto(server.address)
+        cells = page.locator(".card dl")
+        for name, scrolled in (("tern", 0), ("owl", 200)):
+            row = shown_row(page)
+            cells.evaluate("(cells, top) => (cells.scrollTop = top)", scrolled)
+            expect(cells).to_have_js_property("scrollTop", scrolled)
+            page.get_by_role("option", name=name).click()
+            expect(page.locator("#saved")).to_contain_text(f"row {row} '{name}'")
+            expect(cells.locator("dd")).to_have_text(rows[shown_row(page) - 2])
+            expect(cells).to_have_js_property("scrollTop", 0)
+
+
 def test_classes_are_found_among_many_renamed_and_merged(page, server):
     for number in range(12):
         server.change("add_class", name=f"gull_{number}")

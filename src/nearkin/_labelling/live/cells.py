@@ -49,15 +49,18 @@ class Cells:
 
     def of(self, rows: Sequence[int] | Index, longest: int) -> list[list[str]]:
         """Return the cells of the rows at some positions, cut to `longest` letters."""
-        part = self._frame[np.asarray(rows, np.intp)]
-        if any(dtype != pl.String for dtype in part.dtypes):
-            part = part.select(
+        if all(dtype == pl.String for dtype in self._frame.dtypes):
+            # Unlike a selection, this does not wait for one of Polars's threads.
+            found = [self._frame.row(int(row)) for row in rows]
+        else:
+            part = self._frame[np.asarray(rows, np.intp)]
+            found = part.select(
                 as_text(part[name]).alias(name) if text is None else text
                 for name, text in self._texts.items()
-            )
+            ).rows()
         return [
             [c[:longest] + "…" if c and len(c) > longest else c or "" for c in row]
-            for row in part.rows()
+            for row in found
         ]
 
     def picture(self, row: int) -> Path | None:

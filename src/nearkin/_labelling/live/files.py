@@ -243,7 +243,7 @@ class WorkFiles:
             [
                 pl.Series(row_column(self._table), self._table.row_numbers[places]),
                 *(pl.Series(name, cells, pl.String) for name, cells in own.items()),
-                *(column.gather(places) for column in self._columns),
+                *(column[places] for column in self._columns),
             ]
         )
 

@@ -1,6 +1,8 @@
 // Build elements and phrases. A string always becomes text, never markup.
 
 const isChild = (child) => child !== null && child !== undefined && child !== false;
+// The elements with listeners, which cannot be handed to another element.
+const listening = new WeakSet();
 
 /** Return an element such as h("p.soft", {title: "Tip"}, "Text"). */
 export function h(selector, ...children) {
@@ -9,9 +11,14 @@ export function h(selector, ...children) {
   if (classes.length) element.className = classes.join(" ");
   const settings = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(settings)) {
-    if (name === "style") Object.assign(element.style, value);
-    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (isChild(value)) element.setAttribute(name, value === true ? "" : value);
+    if (name === "style") {
+      Object.assign(element.style, value);
+    } else if (name.startsWith("on")) {
+      element.addEventListener(name.slice(2), value);
+      listening.add(element);
+    } else if (isChild(value)) {
+      element.setAttribute(name, value === true ? "" : value);
+    }
   }
   element.append(...children.flat(Infinity).filter(isChild));
   return element;
@@ -21,6 +28,29 @@ export function h(selector, ...children) {
 export function fill(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter(isChild));
   return element;
+}
+
+/** Make `old` like `fresh`: by its texts where that is enough, and else by replacing it. */
+function mend(old, fresh) {
+  if (old instanceof Text && fresh instanceof Text) {
+    if (old.data !== fresh.data) old.data = fresh.data;
+  } else if (
+    !listening.has(old) &&
+    !listening.has(fresh) &&
+    old.childNodes.length === fresh.childNodes.length &&
+    old.cloneNode().isEqualNode(fresh.cloneNode())
+  ) {
+    [...fresh.childNodes].forEach((child, place) => mend(old.childNodes[place], child));
+  } else {
+    old.replaceWith(fresh);
+  }
+}
+
+/** As `fill`, but it keeps the elements that it can, which a browser draws much sooner. */
+export function patch(element, ...children) {
+  const fresh = [...h("div", children).childNodes];
+  if (fresh.length !== element.childNodes.length) fill(element, fresh);
+  else fresh.forEach((child, place) => mend(element.childNodes[place], child));
 }
 
 /** As `fill`, but a control that had the focus hands it to the one in its place. */

@@ -2,7 +2,7 @@
 
 import { editClasses } from "./class-editor.js";
 import { NO_CLASS } from "./classes.js";
-import { busy, button, count, eachFrame, empty, figure, fill, h, isTyping, number, percent, plural, refill } from "./dom.js";
+import { busy, button, count, eachFrame, empty, figure, fill, h, isTyping, number, patch, percent, plural, refill } from "./dom.js";
 import { classPicker } from "./picker.js";
 import { hasMessages, hasPictures, rowList, wholeRow } from "./rows.js";
 import { app, change } from "./server.js";
@@ -34,7 +34,7 @@ let shownRow = null;
 function drawFigures({ classes, has_model: hasModel, n_uncertain: nUncertain }) {
   const total = (key) => classes.reduce((sum, one) => sum + one[key], 0);
   const predicted = (value) => (hasModel ? number(value) : "–");
-  fill(
+  patch(
     figures,
     figure(number(total("n_labels")), `of ${count(app.table.n_rows, "row")} labelled`),
     figure(number(classes.length), plural(classes.length, "class")),
@@ -67,12 +67,13 @@ function advice({ classes, has_model: hasModel }) {
 }
 
 const step = (title, meaning) => h("li", h("b", title), h("p.soft", meaning));
-const firstSteps = h(
-  "ol.steps",
-  step("Label a few rows", "Each is the one that would teach the model most. The others are predicted as you go."),
-  step("Explore and review", "See every row on a map, and look again at the labels that seem wrong."),
-  step("Audit and finish", "Check some random rows to learn how often the rest are right, and download them."),
-);
+const firstSteps = () =>
+  h(
+    "ol.steps",
+    step("Label a few rows", "Each is the one that would teach the model most. The others are predicted as you go."),
+    step("Explore and review", "See every row on a map, and look again at the labels that seem wrong."),
+    step("Audit and finish", "Check some random rows to learn how often the rest are right, and download them."),
+  );
 
 const hasNumbers = () => !(hasPictures() || hasMessages());
 
@@ -80,10 +81,10 @@ function drawNearest() {
   const { card: row, has_model: hasModel } = app.state;
   // Numbers are easier to compare in one table than across the page.
   const subject = hasNumbers() ? { ...row, code: NO_CLASS } : null;
-  fill(
+  patch(
     nearest,
     row?.nearest.length > 0 && [h("h3", "Nearest labelled rows"), rowList(row.nearest, subject)],
-    !hasModel && firstSteps,
+    !hasModel && firstSteps(),
   );
 }
 
@@ -93,11 +94,13 @@ const drawNearestSoon = eachFrame(eachFrame(drawNearest));
 function update() {
   const { state } = app;
   const row = state.audit ? null : state.card;
+  // Asked before any change, when the answer needs no new layout.
+  const isScrolled = card.querySelector("dl")?.scrollTop > 0;
   drawFigures(state);
   work.hidden = !row;
   refill(notice, !row && whyNoRow(state));
   if (!row) return;
-  if (row.row !== shownRow) fill(card, wholeRow(row));
+  if (row.row !== shownRow) (isScrolled ? fill : patch)(card, wholeRow(row));
   shownRow = row.row;
   fill(
     heading,
@@ -107,7 +110,7 @@ function update() {
   drawNearestSoon();
   // A short list of classes leaves the whole width to a table of the nearest rows.
   work.classList.toggle("across", (hasNumbers() || !state.has_model) && state.classes.length <= FEW_CLASSES);
-  fill(hint, advice(state));
+  patch(hint, advice(state));
   picker.show(row.row, row.probabilities);
 }
 

@@ -1,7 +1,7 @@
 // Choose a class: by its key, by a click, or by typing part of its name or a new one.
 
 import { color, tag } from "./classes.js";
-import { fill, h, isTyping, percent } from "./dom.js";
+import { h, isTyping, patch, percent } from "./dom.js";
 import { app } from "./server.js";
 
 const KEYS = [..."1234567890"];
@@ -30,7 +30,15 @@ export function classPicker(choose) {
     onblur: () => draw(),
     onkeydown: navigate,
   });
-  const list = h("ul", { id, role: "listbox", "aria-label": "Classes", tabindex: -1 });
+  const list = h("ul", {
+    id,
+    role: "listbox",
+    "aria-label": "Classes",
+    tabindex: -1,
+    // The field keeps the focus, so that the list is not redrawn under the click.
+    onmousedown: (event) => event.target !== list && event.preventDefault(),
+    onclick: ({ target }) => target !== list && pick(choices[[...list.children].indexOf(target.closest("li"))]),
+  });
   let subject = null;
   let classes = [];
   let choices = [];
@@ -52,14 +60,7 @@ export function classPicker(choose) {
     const isActive = place === active && document.activeElement === input;
     return h(
       "li",
-      {
-        id: `${id}-${place}`,
-        role: "option",
-        "aria-selected": String(isActive),
-        // The field keeps the focus, so that the list is not redrawn under the click.
-        onmousedown: (event) => event.preventDefault(),
-        onclick: () => pick(choice),
-      },
+      { id: `${id}-${place}`, role: "option", "aria-selected": String(isActive) },
       h("kbd", input.value ? isActive && "↵" : key),
       isNew ? h("span.tag", h("bdi", `Add the class “${name}”`)) : tag(code),
       chance !== undefined && [
@@ -71,7 +72,7 @@ export function classPicker(choose) {
 
   function draw() {
     choices = matches();
-    fill(list, choices.map(option));
+    patch(list, choices.map(option));
     input.setAttribute("aria-activedescendant", choices.length ? `${id}-${active}` : "");
   }
 

@@ -1,6 +1,8 @@
 // Talk to the server, which holds everything that matters. Tabs agree by asking it.
 
 const POLL_MS = 400;
+// Only a change that takes this long is shown as under way, since that costs a frame.
+const SLOW_MS = 200;
 
 /** What is known now. `error` stays until the next change; `lost` until contact. */
 export const app = { table: null, state: null, saving: false, error: null, lost: null };
@@ -48,7 +50,7 @@ function take(state) {
 export async function change(action, values = {}) {
   if (app.saving) return false;
   app.saving = true;
-  document.body.setAttribute("aria-busy", "true");
+  const slow = setTimeout(() => document.body.setAttribute("aria-busy", "true"), SLOW_MS);
   try {
     const response = await request("changes", {
       method: "POST",
@@ -61,6 +63,7 @@ export async function change(action, values = {}) {
     app.error = `Not saved. ${error.message}`;
   }
   app.saving = false;
+  clearTimeout(slow);
   document.body.removeAttribute("aria-busy");
   announce();
   return app.error === null;
