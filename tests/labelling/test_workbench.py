@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 from nearkin import Labelling
 from nearkin._core.errors import InputError
-from nearkin._labelling.live import workbench
+from nearkin._labelling.live import refitting, workbench
 from tests.labelling.rows import OWN, labels_of, species
 from tests.media.samples import messages
 from tests.tables.samples import HEADER, SPECIES, birds, write_csv
@@ -169,6 +169,16 @@ def test_labels_wait_for_no_fit_and_only_the_last_is_fitted(bench, monkeypatch):
     # The new fit leaves the row that someone is looking at.
     assert bench.fitted_state().next_row == waiting.next_row
     assert fitted == [1, 4]
+
+
+def test_labels_that_come_together_cost_one_fit(bench, monkeypatch):
+    bench.next_row()
+    monkeypatch.setattr(refitting, "_REST_SECONDS", 3600)
+    before = bench.state().status.n_finished
+    for row in range(20, 24):
+        bench.label(row, species(row))
+    # Whoever waits for the fit does not wait for the rest as well.
+    assert bench.fitted_state().status.n_finished == before + 1
 
 
 def test_a_failed_fit_is_told_and_the_next_one_runs(bench, monkeypatch):

@@ -9,6 +9,10 @@ from nearkin._core.errors import InputError
 from nearkin._core.wording import first_line
 from nearkin._labelling.live.fits import Fit, Lesson
 
+#: A fit starts once the labels have rested this long. So it does not slow the showing
+#: of the next row, and labels that come together cost one fit.
+_REST_SECONDS = 0.15
+
 
 class Status(NamedTuple):
     """Where the background work stands."""
@@ -29,7 +33,7 @@ class Refitter:
         self._changed = Condition()
         self._lesson: Lesson | None = None
         self._waiting: Callable[[], Fit] | None = None
-        self._is_closed = False
+        self._is_closed, self._n_waiters = False, 0
         self._thread = Thread(target=self._run, name="nearkin-refit", daemon=True)
         self._thread.start()
 
@@ -44,7 +48,14 @@ class Refitter:
     def wait(self) -> Status:
         """Return the status once nothing is left to fit."""
         with self._changed:
-            self._changed.wait_for(lambda: self._is_closed or not self.status.is_busy)
+            self._n_waiters += 1
+            self._changed.notify_all()
+            try:
+                self._changed.wait_for(
+                    lambda: self._is_closed or not self.status.is_busy
+                )
+            finally:
+                self._n_waiters -= 1
             self.stop_if_closed()
             return self.status
 
@@ -64,6 +75,9 @@ class Refitter:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._is_closed or self._waiting)
+                while not (self._is_closed or self._n_waiters):
+                    if not self._changed.wait(_REST_SECONDS):
+                        break
                 make, self._waiting = self._waiting, None
             if self._is_closed or make is None:
                 return
