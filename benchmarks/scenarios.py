@@ -7,6 +7,7 @@ from benchmarks.protocol import Split
 
 #: Labels a class. "random" draws as many labels as "5" without regard to class.
 #: "skewed" first thins the classes to a ratio of 10 to 1, then labels 5 of each.
+#: `draw` also takes any other number a class, and "20 random" for 20 labels in all.
 SCENARIOS = ("1", "5", "20", "random", "skewed")
 #: Rows to fit on, unless the labels need more.
 N_ROWS = 1000
@@ -40,8 +41,9 @@ def draw(X, y, scenario: str, seed: int, n_rows: int = N_ROWS):
     per_class = int(scenario) if scenario.isdigit() else 5
     members = [rows[y[rows] == code] for code in np.unique(y)]
     labeled = np.concatenate([m[: min(per_class, len(m) // 2)] for m in members])
-    if scenario == "random":
-        count = len(labeled)
+    if scenario.endswith("random"):
+        total = scenario.removesuffix("random")
+        count = min(int(total), len(rows) // 2) if total else len(labeled)
         while len(set(y[rows[:count]])) < 2:
             count += 1
         labeled = rows[:count]

@@ -5,7 +5,11 @@ import warnings
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    GradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.preprocessing import StandardScaler
@@ -59,6 +63,22 @@ class ShrinkageLDA(BaseEstimator):
         return self.model_.predict(self._reduced(X))
 
 
+class Boosting(BaseEstimator):
+    """Gradient boosting; past 100 columns each split tries their square root, for time.
+
+    The histogram version cannot split fewer than 40 rows at its defaults.
+    """
+
+    def fit(self, X, y):
+        tried = "sqrt" if X.shape[1] > 100 else None
+        model = GradientBoostingClassifier(max_features=tried, random_state=0)
+        self.model_ = model.fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.model_.predict(X)
+
+
 class Poisson(BaseEstimator):
     """graphlearning's Poisson learning; new rows take their neighbours' vote."""
 
@@ -91,6 +111,8 @@ PEERS = {
     BASELINE: lambda: Peer(_logistic()),
     "SVC": lambda: Peer(SVC()),
     "extra trees": lambda: Peer(ExtraTreesClassifier(random_state=0)),
+    "random forest": lambda: Peer(RandomForestClassifier(random_state=0)),
+    "gradient boosting": lambda: Peer(Boosting()),
     "shrinkage LDA": lambda: Peer(ShrinkageLDA()),
     # Its default kernel underflows on standardised columns.
     "LabelSpreading": lambda: Peer(

@@ -8,6 +8,7 @@ import numpy as np
 
 import nearkin
 from benchmarks.accuracy import trials
+from benchmarks.accuracy.problems import load
 
 
 @cache
@@ -26,7 +27,7 @@ def run_methods(store, name, scenario, n_draws):
         method: mean_of_draws(
             store,
             [name, scenario, method, source_digest() if method == trials.OURS else ""],
-            lambda seed, m=method: trials.trial(m, *trials.load(name), scenario, seed),
+            lambda seed, m=method: trials.trial(m, *load(name), scenario, seed),
             n_draws,
         )
         for method in trials.METHODS
@@ -36,5 +37,5 @@ def run_methods(store, name, scenario, n_draws):
 def run_active(store, name, n_draws):
     key = [name, "suggest", source_digest()]
     return mean_of_draws(
-        store, key, lambda seed: trials.active_trial(*trials.load(name), seed), n_draws
+        store, key, lambda seed: trials.active_trial(*load(name), seed), n_draws
     )

@@ -1,25 +1,15 @@
 """Run one method on the draws of one problem."""
 
 import time
-from functools import lru_cache
 
 import numpy as np
 
-from benchmarks import data, scenarios
+from benchmarks import scenarios
 from benchmarks.accuracy.peers import PEERS
 from nearkin import FewLabelClassifier, suggest
 
 OURS = "FewLabelClassifier"
 METHODS = {OURS: FewLabelClassifier, **PEERS}
-
-
-@lru_cache(1)
-def load(name):
-    """Return a data set; ``coil20``'s pictures are averaged down to 32 by 32."""
-    X, y = data.load(name)
-    if name == "coil20":
-        X = X.reshape(-1, 32, 4, 32, 4).mean(axis=(2, 4)).reshape(len(X), -1)
-    return X, np.unique(y, return_inverse=True)[1]
 
 
 def balanced_error(truth, predicted):

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from benchmarks import data
-from benchmarks.accuracy import trials
+from benchmarks.accuracy.problems import load as load_data
 from nearkin import Labelling, suggest
 
 #: Files as people have them, with their columns of labels.
@@ -20,7 +20,7 @@ TABLES = {
 def load(name):
     """Return a data set or one of `TABLES` as numbers, with class codes."""
     if name not in TABLES:
-        return trials.load(name)
+        return load_data(name)
     file, target = TABLES[name]
     job = Labelling(data.ensure(file), target)
     return job.encoded.X, np.unique(job.labels, return_inverse=True)[1]
