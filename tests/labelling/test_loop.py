@@ -232,7 +232,9 @@ def test_the_output_is_written_when_nobody_reads_the_summary(nearkin):
     command = [sys.executable, "-m", "nearkin", *f"label {TABLE} -o out.csv".split()]
     result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
-    assert (result.returncode, result.stderr, len(read_csv(OUT))) == (0, b"", 46)
+    # A slow machine also gets lines of progress.
+    errors = [s for s in result.stderr.splitlines() if not s.startswith(b"Fitting")]
+    assert (result.returncode, errors, len(read_csv(OUT))) == (0, [], 46)
 
 
 def test_a_users_text_stays_text_in_messages(nearkin):
