@@ -161,12 +161,7 @@ def test_the_committee_favours_no_class_in_ties_over_many_seeds():
     assert 0.2 < np.mean([model.fit(X, y).predict(X) for model in models]) < 0.8
 
 
-def test_ties_do_not_favour_the_first_class(method, request):
-    if method is nearkin.FewLabelClassifier:
-        reason = "its noisy estimate of the class sizes settles all ties of a fit alike"
-        request.applymarker(
-            pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
-        )
+def test_ties_do_not_favour_the_first_class(method):
     X, y = tied_rows()
     assert 0.2 < method().fit(X, y).predict(X).mean() < 0.8
 

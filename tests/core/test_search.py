@@ -1,3 +1,4 @@
+import sys
 import tracemalloc
 from dataclasses import dataclass
 
@@ -52,6 +53,8 @@ def small_tiles(request, monkeypatch):
     monkeypatch.setattr(exact, "_TILE_COLUMNS", 70)
     if request.param == "compiled":
         monkeypatch.setattr(exact, "_COMPILE_ABOVE", 0)
+    else:
+        monkeypatch.delitem(sys.modules, "nearkin._search._compiled", raising=False)
     with threadpool_limits(2):
         yield
 

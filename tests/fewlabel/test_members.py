@@ -6,17 +6,31 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, sparse, stats
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 from scipy.special import softmax
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 
-from nearkin._fewlabel import pooling, ridge, spreading, trials, views, whitening
+from nearkin._fewlabel import (
+    clusters,
+    pooling,
+    ridge,
+    splits,
+    spreading,
+    trials,
+    views,
+    whitening,
+)
+from nearkin._fewlabel.gaps import gap_stretches
+from nearkin._fewlabel.groundwork import groundwork_for
 from nearkin._fewlabel.links import link
 from nearkin._fewlabel.members import normalized
 from nearkin._fewlabel.mixtures import fit_mixture
 from nearkin._fewlabel.roster import MEMBERS
+from nearkin._fewlabel.rows import Rows
+from nearkin._fewlabel.sparse_views import fit_sparse_views
 from nearkin._fewlabel.training import train_members
+from nearkin._geometry.space import fit_space
 from nearkin._learning.graphs import one_hot
 from nearkin._learning.temperature import posterior_sharpness
 
@@ -98,6 +112,52 @@ def test_linear_ridge_equals_scikit_learns():
     assert_allclose(ridge.train_linear(Z, y)[1], expected)
 
 
+@QUICK
+@SEEDS
+def test_split_evidence_equals_a_loop_over_thresholds(seed):
+    Z, y, _ = problem(seed, n=15)
+    Z = Z.round()
+
+    def likelihood(labels):
+        seen, product = np.full(3, splits.PRIOR_COUNT), 1.0
+        for label in labels:
+            product *= seen[label] / seen.sum()
+            seen[label] += 1
+        return product
+
+    for column, found in zip(Z.T, splits.split_evidence(Z, y), strict=True):
+        sides = [column <= value for value in np.unique(column)[:-1]]
+        total = sum(likelihood(y[side]) * likelihood(y[~side]) for side in sides)
+        assert_allclose(np.exp(found), total / max(len(sides), 1) / likelihood(y))
+
+
+def test_the_long_diffusion_solves_its_equation():
+    Z, y, _ = problem()
+    W, sources = link(Z, 3).affinities().toarray(), one_hot(y)
+    walk = W / W.sum(axis=1, keepdims=True)
+    exact = np.linalg.solve(np.eye(60) - (1 - clusters.LOSS) * walk, sources)
+    found = clusters.diffuse(sparse.csr_array(walk), sources)
+    assert_allclose(found, exact, rtol=0.05)
+
+
+@pytest.mark.parametrize("standardize", [True, False])
+def test_sparse_views_equal_those_of_the_dense_table(standardize):
+    X = sparse.random_array((60, 90), density=0.1, rng=np.random.default_rng(0)).tocsr()
+    found = fit_sparse_views(X, standardize=standardize, max_rank=5)
+    evened = found.units * np.arcsinh(X.toarray() / found.units)
+    for Z, A in zip(found.transform(X), (X.toarray(), evened), strict=False):
+        expected = fit_space(A, standardize=standardize, max_rank=5).transform(A)
+        assert_allclose(pdist(Z), pdist(expected), atol=0.01)
+
+
+def test_only_a_wide_gap_between_two_spreads_stretches_a_column():
+    rng = np.random.default_rng(0)
+    noise, side = rng.normal(size=400), np.arange(400) % 2
+    outlier = np.where(np.arange(400) == 0, 100, noise)
+    Z = np.column_stack([noise + 40 * side, noise, side, outlier, side * (noise + 40)])
+    assert_allclose(gap_stretches(Z), [20, 1, 1, 1, 1], rtol=0.05)
+
+
 def test_poisson_steps_approach_the_solution_of_their_equation(monkeypatch):
     monkeypatch.setattr(spreading, "_STEPS", 3000)
     Z, y, _ = problem(n_labeled=8)
@@ -176,10 +236,13 @@ def test_every_fold_leaves_each_class_a_label(sizes):
 def test_a_held_out_label_plays_no_part_in_its_own_trial(monkeypatch):
     Z, y, _ = problem()
     monkeypatch.setattr(trials, "assign_folds", lambda y, _: (np.arange(60) == 0) - 1)
-    _, rows = views.fit_views(Z, 3, standardize=True, max_rank=None)
+    ground = groundwork_for(Z, 3, standardize=True, max_rank=None)
+    shared = ground.neighbor_scatters, ground.steps, ground.factor
+    W = ground.graph(Z[:0]).affinities()
+    rows = Rows(ground.views.transform(Z), *shared, W, np.arange(60))
     first, changed = (
         trials.run_trials(rows, np.append(c, y[1:]), MEMBERS, None) for c in (0, 1)
     )
     assert first[0].tolist() == [0]
     assert_array_equal(first[1], changed[1])
-    assert len(first[1]) == len(list(train_members(rows, y, MEMBERS))) == 16
+    assert len(first[1]) == len(list(train_members(rows, y, MEMBERS))) == 14

@@ -1,6 +1,6 @@
 """Members can be dropped from the committee's table, and added to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -25,7 +25,6 @@ def fitted(specs, **settings):
 @dataclass
 class Constant:
     probabilities: list
-    transductive = False
 
     def predict(self, Z):
         return np.tile(self.probabilities, (len(Z), 1))
@@ -41,14 +40,14 @@ def test_names_are_distinct():
 
 @pytest.mark.parametrize("spec", [s for s in MEMBERS if s.votes], ids=lambda s: s.name)
 def test_each_member_can_stand_alone(spec):
-    assert fitted([spec]).score(X, TRUTH) > 0.9
+    assert fitted([replace(spec, min_columns=0)]).score(X, TRUTH) > 0.9
 
 
 @pytest.mark.parametrize("stage", sorted({spec.stage for spec in MEMBERS}))
 def test_a_whole_stage_can_be_dropped(stage):
     specs, steps = [spec for spec in MEMBERS if spec.stage != stage], []
     model = fitted(specs, callback=steps.append)
-    names = tuple(spec.name for spec in specs if spec.votes)
+    names = tuple(s.name for s in specs if s.votes and s.min_columns <= X.shape[1])
     assert vars(model)["_committee"].names == names
     assert steps[-1].iteration == steps[-1].max_iter == len(names) + 1
     assert model.score(X, TRUTH) > 0.9

@@ -12,6 +12,7 @@ from sklearn.datasets import load_iris
 
 from nearkin import ONJKL, ONKL, NeighborIndex, load, save
 from nearkin._estimators.registry import ESTIMATORS
+from nearkin._fewlabel.spreading import Spreader
 from nearkin._persistence import classes
 from nearkin._persistence.classes import STORED_CLASSES, find_class, stored_as
 from nearkin._persistence.migrations import added, renamed
@@ -116,6 +117,10 @@ def test_only_a_precomputed_kernel_needed_its_layers_in_state_version_1(kernel):
             unpack(node, packer.arrays.__getitem__)
 
 
+def is_graph(member):
+    return isinstance(getattr(member, "member", member), Spreader)
+
+
 def test_renamed_fields_of_a_released_file_keep_their_values():
     path = FOLDER / "FewLabelClassifier.nearkin"
     with zipfile.ZipFile(path) as archive:
@@ -127,7 +132,7 @@ def test_renamed_fields_of_a_released_file_keep_their_values():
     assert familiarity.outlier_limit == written["Familiarity"]["lenient"]
     assert "_blank" in written["FewLabelClassifier"].keys() - state.keys()
     members = dict(zip(committee.names, committee.members, strict=True))
-    graphs = [name for name, member in members.items() if member.transductive]
+    graphs = [name for name, one in members.items() if is_graph(one)]
     assert graphs == ["plain graph", "ranked graph", "column graph"]
     last = members["column covariances"].member
     assert last.degrees_of_freedom == written["ClassDensities"]["freedom"]

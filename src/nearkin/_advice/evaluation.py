@@ -9,7 +9,6 @@ from warnings import catch_warnings, filterwarnings
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import scale
@@ -21,7 +20,7 @@ from nearkin._advice.intervals import (
     macro_f1,
     share_of,
 )
-from nearkin._advice.suspects import contradicted, held_out_probabilities
+from nearkin._advice.suspects import contradicted, held_out_probabilities, taking_codes
 from nearkin._core.errors import InputError
 from nearkin._core.folds import n_testable
 from nearkin._core.labels import encode_labels
@@ -248,7 +247,7 @@ def cross_validate(
     runs = [
         (
             type(model).__name__,
-            clone(model).set_params(unlabeled=-1),
+            taking_codes(model, classes),
             X,
             _rows_to_fit(model, codes),
         )

@@ -1,6 +1,6 @@
 """Find given labels that the other rows contradict."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from nearkin._core.folds import n_testable
 from nearkin._core.labels import UNLABELED, encode_labels
 from nearkin._core.pipelines import earlier_steps, last_step
 from nearkin._core.record import for_labels, with_record
-from nearkin._core.types import Array, Data, Index
+from nearkin._core.types import Array, Data, Index, LabelArray
 from nearkin._core.validation import check_rows
+from nearkin._fewlabel.class_weights import weights_of
 from nearkin._fewlabel.classifier import FewLabelClassifier
 from nearkin.model_selection import PartlyLabeledKFold
 
@@ -21,6 +22,15 @@ from nearkin.model_selection import PartlyLabeledKFold
 #: than not. ``python -m benchmarks.trust suspects`` measures it.
 _ODDS = 4.0
 _N_FOLDS = 5
+
+
+def taking_codes(classifier: Any, classes: LabelArray) -> Any:
+    """Return an unfitted copy whose labels are positions in `classes`, or -1."""
+    copy = clone(classifier)
+    copy.unlabeled = UNLABELED
+    if isinstance(weights := getattr(copy, "class_weight", None), Mapping):
+        copy.class_weight = dict(enumerate(weights_of(classes, weights)))
+    return copy
 
 
 def held_out_probabilities(
@@ -118,25 +128,24 @@ def suspect_labels(
     >>> int(suspect_labels(X, y)[0])
     10
     """
-    classifier = FewLabelClassifier() if model is None else clone(last_step(model))
+    classifier = FewLabelClassifier() if model is None else last_step(model)
     if not hasattr(classifier, "unlabeled"):
         raise TypeError(
             "model must be a nearkin classifier, or a pipeline that ends in one; got "
             f"{classifier!r}."
         )
-    classifier.unlabeled = UNLABELED
     if (steps := earlier_steps(model)) is not None:
         # Fitted without the labels, these steps cannot give the hidden ones away.
         X = clone(steps).fit_transform(X)
     X = with_record(check_rows(X), X)
-    _, codes = encode_labels(y, unlabeled)
+    classes, codes = encode_labels(y, unlabeled)
     check_consistent_length(X, codes)
     n_folds = min(_N_FOLDS, n_testable(codes))
     if not n_folds:
         return np.empty(0, np.intp)
     folds = [test for _, test in PartlyLabeledKFold(n_folds).split(X, codes)]
     probabilities = held_out_probabilities(
-        classifier, X, codes, folds, keep_unlabeled=True
+        taking_codes(classifier, classes), X, codes, folds, keep_unlabeled=True
     )
     tested = np.concatenate(folds)
     return tested[contradicted(probabilities, codes[tested])]

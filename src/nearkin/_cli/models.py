@@ -30,6 +30,22 @@ def _value(text: str) -> Any:
     return {"none": None, "inf": float("inf")}.get(text, text)
 
 
+def _class_weight(settings: tuple[str, ...]) -> str | dict[str, float]:
+    """Read ``balanced``, or any number of ``CLASS=NUMBER``."""
+    if settings == ("balanced",):
+        return "balanced"
+    weights = {}
+    for setting in settings:
+        name, _, text = setting.rpartition("=")
+        if not name or type(value := _value(text)) not in (int, float):
+            raise InputError(
+                "--class-weight takes either balanced, or CLASS=NUMBER for each class "
+                f"to weigh; got {quoted(setting)}."
+            )
+        weights[name.strip()] = value
+    return weights
+
+
 def build(method: str | None, args: SimpleNamespace) -> Any:
     """Return an unfitted estimator for which only None marks an unlabelled row."""
     method = method or DEFAULT_METHOD
@@ -37,6 +53,13 @@ def build(method: str | None, args: SimpleNamespace) -> Any:
     available = model.get_params()
     if "random_state" in available:
         model.set_params(random_state=args.seed)
+    if args.class_weight:
+        if "class_weight" not in available:
+            raise InputError(
+                f"{method} has no class weights. Use --class-weight with "
+                f"{DEFAULT_METHOD}, ONKL or ONJKL."
+            )
+        model.set_params(class_weight=_class_weight(args.class_weight))
     known = [name for name in available if name not in _RESERVED]
     for setting in args.parameters:
         name, equals, text = setting.partition("=")

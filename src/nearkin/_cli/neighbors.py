@@ -14,6 +14,7 @@ from nearkin._tables.kinds import column_options
 _FITTING = (
     "method",
     "parameters",
+    "class_weight",
     "label_files",
     "key",
     "unlabeled",
@@ -35,6 +36,7 @@ def _check_options(args: SimpleNamespace) -> None:
     used = next((name for name in _FITTING if getattr(args, name)), None)
     if args.model and used:
         flag = {"parameters": "set", "label_files": "labels"}.get(used, used)
+        flag = flag.replace("_", "-")
         raise InputError(f"`{flag}` cannot change a saved model; use it with --target.")
     if args.scheduler is not None and not (args.rows or args.query):
         raise InputError(

@@ -152,6 +152,12 @@ def method(*, several: bool = False) -> Decorator:
             help=f"One of {names}.  [default: {DEFAULT_METHOD}]",
         ),
         click.option(
+            "--class-weight",
+            multiple=True,
+            metavar="WEIGHT",
+            help="Find more of rare classes with balanced, or of one with CLASS=5.",
+        ),
+        click.option(
             "--set",
             "parameters",
             multiple=True,

@@ -1,6 +1,7 @@
 """Turn partly labelled targets into integer codes."""
 
 import warnings
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -153,3 +154,12 @@ def scorable(y: Data, classes: LabelArray, unlabeled: Any) -> tuple[Index, Label
             "cross-validation, use nearkin.model_selection.PartlyLabeledKFold."
         )
     return rows, plain_labels(values[rows])
+
+
+def keyed_by_class(values: Mapping[Any, Any], classes: LabelArray) -> dict[Any, Any]:
+    """Return `values` with a class for each key that spells one, as "1" does 1.
+
+    The keys of JSON and of a command line are always text.
+    """
+    spelled = {str(name): name for name in classes.tolist()}
+    return {spelled.get(key, key): value for key, value in values.items()}

@@ -40,13 +40,17 @@ def _dense_and_finite(X: Data, names: Any) -> Array:
         bad = ~np.isfinite(X)
         column = int(bad.any(axis=0).argmax())
         row = int(bad[:, column].argmax())
-        kind = "NaN" if np.isnan(X[row, column]) else "infinity"
-        name = column if names is None else repr(list(names)[column])
-        raise InputError(
-            f"Input contains {kind} in column {name} (first at row {row}, counting "
-            "from 0). Impute or drop such values first."
-        )
+        raise _not_finite(X[row, column], row, column, names)
     return X
+
+
+def _not_finite(value: float, row: int, column: int, names: Any) -> InputError:
+    kind = "NaN" if np.isnan(value) else "infinity"
+    name = column if names is None else repr(list(names)[column])
+    return InputError(
+        f"Input contains {kind} in column {name} (first at row {row}, counting "
+        "from 0). Impute or drop such values first."
+    )
 
 
 def check_rows(X: Data, n_features: int | None = None) -> Array:
@@ -68,24 +72,49 @@ def validate_rows(estimator: BaseEstimator, X: Data, *, reset: bool = False) -> 
     return _dense_and_finite(rows, getattr(estimator, "feature_names_in_", None))
 
 
-def validate_training(
-    estimator: BaseEstimator, X: Data, y: Data
-) -> tuple[Array, LabelArray, Index]:
-    """Return the rows, the classes, and each row's class code (-1 if unlabelled)."""
+def validate_sparse_rows(
+    estimator: BaseEstimator, X: Data, *, reset: bool = False
+) -> sparse.csr_array:
+    """Do as `validate_rows` does, but return a sparse copy with no stored zeros."""
+    if not reset:
+        check_is_fitted(estimator)
+    rows = sparse.csr_array(
+        validate_data(estimator, X, reset=reset, **_CHECKS), copy=True
+    )
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    if len(bad := np.flatnonzero(~np.isfinite(rows.data))):
+        first = bad[rows.indices[bad].argmin()]
+        row = int(np.searchsorted(rows.indptr, first, "right")) - 1
+        raise _not_finite(rows.data[first], row, int(rows.indices[first]), None)
+    return rows
+
+
+def validate_labels(
+    estimator: BaseEstimator, y: Data, n_rows: int
+) -> tuple[LabelArray, Index]:
+    """Return the classes, and each row's class code (-1 if unlabelled)."""
     if y is None:
         raise InputError(
             f"{type(estimator).__name__} requires y to be passed, but the target y "
             "is None."
         )
-    rows = validate_rows(estimator, X, reset=True)
     classes, codes = encode_labels(y, estimator.unlabeled)
-    if len(codes) != len(rows):
+    if len(codes) != n_rows:
         raise InputError(
-            f"X and y have inconsistent numbers of samples: {len(rows)} rows and "
+            f"X and y have inconsistent numbers of samples: {n_rows} rows and "
             f"{len(codes)} labels. Mark rows without a label as "
             f"{estimator.unlabeled!r} rather than leaving them out."
         )
-    return rows, classes, codes
+    return classes, codes
+
+
+def validate_training(
+    estimator: BaseEstimator, X: Data, y: Data
+) -> tuple[Array, LabelArray, Index]:
+    """Return the checked rows, and what `validate_labels` does."""
+    rows = validate_rows(estimator, X, reset=True)
+    return rows, *validate_labels(estimator, y, len(rows))
 
 
 def take_rows(X: Data, rows: Index) -> Data:

@@ -1,42 +1,42 @@
 """The classifier for few labels."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import cached_property
 from itertools import count
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import check_random_state
 
 from nearkin._core.class_names import learning_from_names
 from nearkin._core.display import monitored
 from nearkin._core.floats import allow_underflow
-from nearkin._core.linalg import row_blocks
+from nearkin._core.linalg import BLOCK_CELLS, row_blocks
 from nearkin._core.progress import Callback, Progress
-from nearkin._core.record import blank_rows, is_scaled, mark_blank
-from nearkin._core.sampling import learning_rows
-from nearkin._core.threads import thread_pool
+from nearkin._core.record import blank_rows, is_scaled
+from nearkin._core.threads import map_blocks, thread_pool
 from nearkin._core.types import Array, Data, Index, LabelArray, Mask
 from nearkin._core.validation import (
     check_choice,
     check_count,
+    validate_labels,
     validate_rows,
-    validate_training,
+    validate_sparse_rows,
 )
 from nearkin._estimators.classifier import PartlyLabeledClassifier
-from nearkin._fewlabel.committee import fit_committee, n_steps
-from nearkin._fewlabel.familiarity import (
-    doubt_unfamiliar,
-    fit_familiarity,
-    mean_row_bounds,
-    trust,
-)
-from nearkin._fewlabel.members import soft_memberships
+from nearkin._fewlabel.class_weights import checked_weights
+from nearkin._fewlabel.committee import n_steps
+from nearkin._fewlabel.familiarity import doubt_unfamiliar, mean_row_bounds, trust
+from nearkin._fewlabel.groundwork import Groundwork, groundwork_for
+from nearkin._fewlabel.learning import learn
 from nearkin._fewlabel.roster import MEMBERS
-from nearkin._fewlabel.views import PLAIN, fit_views
-from nearkin._fewlabel.whitening import separating, whitening, within_scatter
-from nearkin._geometry.quadratic import LinearMetric
-from nearkin._learning.graphs import one_hot
+from nearkin._fewlabel.sample import draw_sample
+from nearkin._fewlabel.tables import Table, as_table, dense
+from nearkin._learning.graphs import NeighborGraph
 
+#: Rows are predicted in blocks of at most so many, which the threads share.
+_BLOCK_ROWS = 2000
 #: The novelty of a blank row, and the most that any row has.
 _MOST_NOVELTY = 1e6
 
@@ -46,7 +46,9 @@ class FewLabelClassifier(PartlyLabeledClassifier):
 
     It learns metrics from labelled and unlabelled rows, and merges a committee of
     kernel, graph and density classifiers under them. Held-out labels calibrate the
-    confidence, and the unlabelled rows give the class sizes.
+    confidence, and the unlabelled rows give the class sizes. The order of the rows does
+    not matter. While a fitted model exists, other fits on the same rows reuse the work
+    that needed no labels; their results are the same, and come sooner.
 
     Parameters
     ----------
@@ -56,6 +58,10 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         Tables with more columns are reduced to so many principal axes.
     max_unlabeled : int or None, default=5000
         Learn from at most so many unlabelled rows. All rows get a label.
+    class_weight : dict, "balanced" or None, default=None
+        What each class's probability is multiplied by. "balanced" divides it by the
+        class's estimated share of all rows, which finds more of a rare class at the
+        price of more errors in the others.
     unlabeled : object, default=-1
         The value of `y` that marks an unlabelled row, besides None and NaN.
     callback : callable, default=None
@@ -105,6 +111,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         standardize: bool = True,
         max_rank: int | None = 100,
         max_unlabeled: int | None = 5000,
+        class_weight: Any = None,
         unlabeled: Any = -1,
         callback: Callback | None = None,
         verbose: bool = False,
@@ -113,6 +120,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         self.standardize = standardize
         self.max_rank = max_rank
         self.max_unlabeled = max_unlabeled
+        self.class_weight = class_weight
         self.unlabeled = unlabeled
         self.callback = callback
         self.verbose = verbose
@@ -136,9 +144,11 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         if self.max_unlabeled is not None:
             check_count("max_unlabeled", self.max_unlabeled, 0)
         blank, standardize = blank_rows(X), self.standardize and not is_scaled(X)
-        X, classes, codes = validate_training(self, X, y)
-        used = learning_rows(codes, self.max_unlabeled)
-        steps, n_total = count(1), n_steps(self._member_specs)
+        X = as_table(self._validated(X, reset=True))
+        classes, codes = validate_labels(self, y, X.shape[0])
+        weights = checked_weights(self.class_weight, classes)
+        specs = [s for s in self._member_specs if s.min_columns <= X.shape[1]]
+        steps, n_total = count(1), n_steps(specs)
         rng = check_random_state(self.random_state)
         with (
             monitored(type(self).__name__, self.callback, self.verbose) as report,
@@ -148,86 +158,97 @@ class FewLabelClassifier(PartlyLabeledClassifier):
             def should_stop() -> bool:
                 return bool(report and report(Progress(next(steps), n_total, np.nan)))
 
-            known = codes[used]
-            views, rows = fit_views(
-                X[used],
+            sample = draw_sample(X, codes, self.max_unlabeled)
+            ground = groundwork_for(
+                X[sample.base],
                 len(classes),
                 standardize=standardize,
                 max_rank=self.max_rank,
             )
-            committee, opinion, predicted = fit_committee(
-                rows, known, self._member_specs, rng, should_stop
+            self._committee, self._familiarity, self.metric_ = learn(
+                X,
+                codes,
+                sample,
+                ground,
+                specs=specs,
+                class_weights=weights,
+                rng=rng,
+                should_stop=should_stop,
             )
-        Z, neighbor_scatter = rows.views[PLAIN], rows.neighbor_scatters[PLAIN]
-        memberships = soft_memberships(opinion, one_hot(known))
-        factor = whitening(neighbor_scatter, within_scatter(Z, memberships))
-        self.classes_: LabelArray = classes
-        self.metric_ = LinearMetric(separating(factor, Z, memberships), views.plain)
-        self._views, self._committee = views, committee
-        self._familiarity = fit_familiarity(Z, known, neighbor_scatter)
-        self._mean_row_bounds = mean_row_bounds(X) if blank is None else None
-        self._label_rows(
-            mark_blank(X, blank), codes, used[known < 0], predicted[known < 0]
-        )
+            self.classes_: LabelArray = classes
+            self._views, self._kept[:] = ground.views, [ground]
+            self._mean_row_bounds = None
+            if isinstance(X, np.ndarray) and blank is None:
+                self._mean_row_bounds = mean_row_bounds(X, sample.base)
+            self._label_rows(X, blank, codes, ground.neighbors(X, sample.base))
         return self
 
+    @cached_property
+    def _kept(self) -> list[Groundwork]:
+        """The last fit's groundwork, which other fits find as long as it is held."""
+        return []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in super().__getstate__().items() if k != "_kept"}
+
     def _label_rows(
-        self, X: Array, codes: Index, seen: Index, predicted: Array
+        self, X: Table, blank: Mask | None, codes: Index, found: NeighborGraph | None
     ) -> None:
-        """Label the rows of the fit, given the predictions for the `seen` ones."""
-        unseen = codes < 0
-        unseen[seen] = False
-        probabilities, novelty = self._predict_with_novelty(X, unseen)
-        novelty[seen] = self._novelty(X[seen])
-        probabilities[seen] = doubt_unfamiliar(predicted, novelty[seen])
+        probabilities, novelty = self._predict_with_novelty(X, blank, found)
         given = np.flatnonzero(codes >= 0)
+        probabilities[given] = novelty[given] = 0
         probabilities[given, codes[given]] = 1
         self.label_distributions_, self.novelty_ = probabilities, novelty
         self.unfamiliar_ = novelty > 1
         self.transduction_ = self.classes_[probabilities.argmax(axis=1)]
 
-    def _checked(self, X: Data) -> Array:
-        return mark_blank(validate_rows(self, X), blank_rows(X))
+    def _validated(self, X: Data, *, reset: bool = False) -> Table:
+        validate = validate_sparse_rows if sparse.issparse(X) else validate_rows
+        return validate(self, X, reset=reset)
 
-    def _novelty(self, X: Array) -> Array:
-        Z = self._views.plain.transform(X)
-        novelty = np.minimum(self._familiarity.novelty(Z), _MOST_NOVELTY)
-        if (blank := blank_rows(X)) is not None:
-            novelty[blank] = _MOST_NOVELTY
-        elif self._mean_row_bounds is not None:
-            low, high = self._mean_row_bounds
-            at_mean = np.flatnonzero(((low <= X) & (high >= X)).all(axis=1))
-            if len(at_mean):
-                novelty[at_mean[~self._familiarity.is_labeled(Z[at_mean])]] = (
-                    _MOST_NOVELTY
+    def _by_blocks(
+        self, X: Table, work: Callable[[Table, slice], tuple[Array, ...]]
+    ) -> list[Array]:
+        """Give `work` each block of rows with its place, and join what it returns."""
+        width = X.shape[1] + len(self._committee.members) * len(self.classes_)
+        blocks = row_blocks(X.shape[0], max(width, BLOCK_CELLS // _BLOCK_ROWS))
+        parts = map_blocks(lambda rows: work(X[rows], rows), blocks)
+        return [np.concatenate(part) for part in zip(*parts, strict=True)]
+
+    def _novelty(
+        self, X: Table, blank: Mask | None, found: NeighborGraph | None = None
+    ) -> Array:
+        def work(part: Table, rows: slice) -> tuple[Array]:
+            Z = self._views.in_plain(part)
+            known = (found.squared[rows], found.neighbors[rows]) if found else None
+            novelty = np.minimum(self._familiarity.novelty(Z, known), _MOST_NOVELTY)
+            if blank is not None:
+                novelty[blank[rows]] = _MOST_NOVELTY
+            elif self._mean_row_bounds is not None:
+                (low, high), values = self._mean_row_bounds, dense(part)
+                filled = np.flatnonzero(
+                    ((low <= values) & (values <= high)).all(axis=1)
                 )
-        return novelty
+                if len(filled):
+                    filled = filled[~self._familiarity.is_labeled(Z[filled])]
+                    novelty[filled] = _MOST_NOVELTY
+            return (novelty,)
 
-    def _ask_members(
-        self, X: Array, rows: Index
-    ) -> Iterator[tuple[Index, Array, Array]]:
-        """Yield blocks of `rows`, each with its opinions and its novelty."""
-        n_opinions = len(self._committee.members) * len(self.classes_)
-        for block in row_blocks(len(rows), X.shape[1] + n_opinions):
-            part = X[rows[block]]
-            opinions = self._committee.opinions(self._views.transform(part))
-            yield rows[block], opinions, self._novelty(part)
+        return self._by_blocks(X, work)[0]
 
-    def _merged(self, opinions: Array, novelty: Array) -> Array:
-        return doubt_unfamiliar(self._committee.pool.merge(opinions), novelty)
+    def _opinions(self, X: Table) -> Array:
+        return self._committee.opinions(self._views.transform(X))
+
+    def _merged(self, X: Table) -> Array:
+        """Return the committee's probabilities, before any doubt of unfamiliar rows."""
+        merge = self._committee.pool.merge
+        return self._by_blocks(X, lambda part, _: (merge(self._opinions(part)),))[0]
 
     def _predict_with_novelty(
-        self, X: Array, wanted: Mask | None = None
+        self, X: Table, blank: Mask | None, found: NeighborGraph | None = None
     ) -> tuple[Array, Array]:
-        """Return the wanted rows' probabilities and novelty; the others get zeros."""
-        probabilities = np.zeros((len(X), len(self.classes_)))
-        novelties = np.zeros(len(X))
-        rows = np.arange(len(X)) if wanted is None else np.flatnonzero(wanted)
-        with thread_pool():
-            for block, opinions, novelty in self._ask_members(X, rows):
-                probabilities[block] = self._merged(opinions, novelty)
-                novelties[block] = novelty
-        return probabilities, novelties
+        novelty = self._novelty(X, blank, found)
+        return doubt_unfamiliar(self._merged(X), novelty), novelty
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "transduction_")
@@ -238,11 +259,13 @@ class FewLabelClassifier(PartlyLabeledClassifier):
 
         Those of unfamiliar rows fade toward equal ones with their distance.
         """
-        return self._predict_with_novelty(self._checked(X))[0]
+        return self._predict_with_novelty(self._validated(X), blank_rows(X))[0]
 
+    @allow_underflow
     def predict(self, X: Data) -> LabelArray:
         """Return each row's likeliest class."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
+        # Doubt keeps the order of the classes, so no search for neighbours is needed.
+        likeliest = self._merged(self._validated(X)).argmax(axis=1)
         return self.classes_[likeliest]
 
     @allow_underflow
@@ -253,18 +276,17 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         that a label would help. It is the Jensen-Shannon divergence of their
         probabilities. An unfamiliar row nears ``log(2)``, as if they were split.
         """
-        X = self._checked(X)
-        probabilities = np.empty((len(X), len(self.classes_)))
-        disagreement = np.empty(len(X))
-        with thread_pool():
-            for block, opinions, novelty in self._ask_members(X, np.arange(len(X))):
-                probabilities[block] = self._merged(opinions, novelty)
-                among_members = self._committee.disagreement(opinions)
-                trusted = trust(novelty)
-                disagreement[block] = trusted * among_members + (1 - trusted) * np.log(
-                    2
-                )
-        return probabilities, disagreement
+        rows = self._validated(X)
+
+        def work(part: Table, _: slice) -> tuple[Array, Array]:
+            committee, opinions = self._committee, self._opinions(part)
+            return committee.pool.merge(opinions), committee.disagreement(opinions)
+
+        merged, among_members = self._by_blocks(rows, work)
+        novelty = self._novelty(rows, blank_rows(X))
+        trusted = trust(novelty)
+        disagreement = trusted * among_members + (1 - trusted) * np.log(2)
+        return doubt_unfamiliar(merged, novelty), disagreement
 
     @allow_underflow
     def novelty(self, X: Data) -> Array:
@@ -275,10 +297,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         blank. After another imputer, a row counts as blank if every value is its
         column's mean.
         """
-        X = self._checked(X)
-        with thread_pool():
-            blocks = row_blocks(*X.shape)
-            return np.concatenate([self._novelty(X[rows]) for rows in blocks])
+        return self._novelty(self._validated(X), blank_rows(X))
 
     def is_unfamiliar(self, X: Data) -> Mask:
         """Return which rows have a `novelty` above 1, so may be of a new class."""

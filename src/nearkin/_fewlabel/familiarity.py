@@ -9,13 +9,12 @@ from nearkin._core.caches import DropsCaches
 from nearkin._core.linalg import row_dots
 from nearkin._core.record import LEAST_TRUST
 from nearkin._core.types import Array, Index, Mask
-from nearkin._fewlabel.links import link
+from nearkin._fewlabel.links import searcher
 from nearkin._fewlabel.members import normalized
 from nearkin._fewlabel.reach import remoteness
-from nearkin._fewlabel.whitening import TINY, whitening
-from nearkin._geometry.quadratic import euclidean
+from nearkin._fewlabel.whitening import TINY
 from nearkin._learning.graphs import NeighborGraph, edge_strengths
-from nearkin._search.exact import LOOSE_TIES, Searcher
+from nearkin._search.exact import Searcher
 
 #: Empirical: the share of its neighbours that ties a row to the labelled ones.
 _TYING_SHARE = 0.25
@@ -37,8 +36,6 @@ _COPY_DISTANCE = 1e-4
 _AT_MEAN = 1e-6
 #: Empirical: a value is rare if under this share of the rows have it.
 _RARE_SHARE = 0.05
-#: That share is measured on at most so many rows.
-_SAMPLE_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,15 +58,21 @@ class Familiarity(DropsCaches):
     #: None in the first model files, which go by the distance alone.
     remoteness: Array | None
     n_neighbors: int
+    #: Only so many of the first points are anyone's neighbours. None means all.
+    n_linked: int | None
 
     @cached_property
     def _searchers(self) -> tuple[Searcher, Searcher]:
-        return _searcher(self.points[self.labeled]), _searcher(self.points)
+        linked = self.points[: self.n_linked]
+        return searcher(self.points[self.labeled]), searcher(linked)
 
-    def novelty(self, Z: Array) -> Array:
-        """Return how unlike the labelled points each is; above 1 is unfamiliar."""
-        points, (labeled, everyone) = Z @ self.factor.T, self._searchers
-        squared, neighbors = everyone.nearest(points, self.n_neighbors)
+    def novelty(self, Z: Array, found: tuple[Array, Index] | None = None) -> Array:
+        """Return how unlike the labelled points each is; above 1 is unfamiliar.
+
+        `found` saves the search for the points' neighbours, if they are known.
+        """
+        points, (labeled, linked) = Z @ self.factor.T, self._searchers
+        squared, neighbors = found or linked.nearest(points, self.n_neighbors)
         limits = np.where(
             self.detached[neighbors[:, 0]], self.cluster_limit, self.outlier_limit
         )
@@ -88,10 +91,6 @@ class Familiarity(DropsCaches):
         return np.sqrt(squared) <= _COPY_DISTANCE * self.outlier_limit
 
 
-def _searcher(points: Array) -> Searcher:
-    return Searcher(euclidean(points.shape[1]), points, LOOSE_TIES)
-
-
 def _tied_rows(graph: NeighborGraph, labeled: Mask) -> Mask:
     """Grow the labelled rows and their neighbours by rows with several links to them.
 
@@ -105,19 +104,14 @@ def _tied_rows(graph: NeighborGraph, labeled: Mask) -> Mask:
     return tied
 
 
-def fit_familiarity(Z: Array, y: Index, neighbor_scatter: Array) -> Familiarity:
-    """Measure the usual distance to a label, among rows that neighbours tie to one.
-
-    The metric whitens only the steps between neighbours. One that used guessed labels
-    would pull a new class toward the class that it is mistaken for.
-    """
-    factor = whitening(neighbor_scatter)
-    points = Z @ factor.T
+def fit_familiarity(
+    factor: Array, points: Array, graph: NeighborGraph, y: Index, n_linked: int
+) -> Familiarity:
+    """Measure the usual distance to a label, among rows that neighbours tie to one."""
     labeled, n_classes = y >= 0, y.max() + 1
-    graph = link(points, n_classes)
     tied = _tied_rows(graph, labeled)
     # A labelled row is measured to the next one, as if it had no label itself.
-    squared = _searcher(points[labeled]).nearest(points[tied], 2)[0]
+    squared = searcher(points[labeled]).nearest(points[tied], 2)[0]
     own = labeled[tied] & (labeled.sum() > _ENOUGH_LABELS * n_classes)
     usual = np.quantile(np.where(own, squared[:, 1], squared[:, 0]), _USUAL_QUANTILE)
     floor = _LEAST_USUAL * points.var(axis=0).sum() + TINY
@@ -135,6 +129,7 @@ def fit_familiarity(Z: Array, y: Index, neighbor_scatter: Array) -> Familiarity:
         outlier_limit,
         remoteness(graph, y),
         graph.neighbors.shape[1],
+        n_linked,
     )
 
 
@@ -143,23 +138,23 @@ def _class_width(points: Array, y: Index) -> float:
     order = np.argsort(y, kind="stable")
     same = np.diff(y[order]) == 0
     if not same.any():
-        return float(np.median(np.sqrt(_searcher(points).nearest(None, 1)[0])) / 2)
+        return float(np.median(np.sqrt(searcher(points).nearest(None, 1)[0])) / 2)
     return float(
         np.median(np.linalg.norm(np.diff(points[order], axis=0)[same], axis=1))
     )
 
 
-def mean_row_bounds(X: Array) -> Array | None:
+def mean_row_bounds(X: Array, sample: Index) -> Array | None:
     """Return the lowest and highest values of a row of gaps filled with the means.
 
     This serves arrays from other imputers, which keep no record of what they filled.
     It is None where a measured row could well look so: unless two columns vary, and
-    the mean of one is a value that other rows rarely have.
+    the mean of one is a value that other rows of the `sample` rarely have.
     """
     center, spans = X.mean(axis=0), np.ptp(X, axis=0)
-    sample = X[:: -(-len(X) // _SAMPLE_ROWS)]
+    rows = X[sample]
     bounds = np.array([center - _AT_MEAN * spans, center + _AT_MEAN * spans])
-    central = (bounds[0] <= sample) & (sample <= bounds[1])
+    central = (bounds[0] <= rows) & (rows <= bounds[1])
     others = central[~central.all(axis=1)]
     if np.count_nonzero(spans) < 2 or not len(others):
         return None

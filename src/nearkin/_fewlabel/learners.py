@@ -7,16 +7,24 @@ from functools import cached_property
 import numpy as np
 
 from nearkin._core.types import Array, Index
-from nearkin._fewlabel.members import ColumnSubset, Fitted
+from nearkin._fewlabel.members import ColumnSubset, Fitted, Member
 from nearkin._fewlabel.mixtures import Shape, train_mixture
 from nearkin._fewlabel.ridge import train_linear, train_ridge
-from nearkin._fewlabel.spreading import train_spreader
+from nearkin._fewlabel.rows import Rows
+from nearkin._fewlabel.splits import split_evidence
+from nearkin._fewlabel.spreading import spread_over, train_spreader
 from nearkin._fewlabel.whitening import (
+    TINY,
     column_relevance,
     separating,
     whitening,
     within_scatter,
 )
+
+#: Empirical: about the step of a column of equally many yes and no, in `COLUMNS`.
+_LONGEST_STEP = 1.2
+#: Empirical: a column's weight is its Bayes factor to this power.
+_EVIDENCE_POWER = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +40,8 @@ class TrainingData:
     memberships: Array
     #: The scatter of the steps between neighbours, if the view has one.
     neighbor_scatter: Array | None
+    #: The same rows in all views.
+    rows: Rows
 
     @cached_property
     def scatters(self) -> tuple[Array, Array]:
@@ -51,7 +61,8 @@ class TrainingData:
         return column_relevance(self.Z, self.memberships)
 
 
-Learner = Callable[[TrainingData], Fitted]
+#: One that gives no member can only guide the later stages.
+Learner = Callable[[TrainingData], tuple[Member | None, Array]]
 #: Gives the factor ``L`` of a metric ``|L (a - b)|``.
 FactorRule = Callable[[TrainingData], Array]
 
@@ -59,6 +70,11 @@ FactorRule = Callable[[TrainingData], Array]
 def euclidean(data: TrainingData) -> Array:
     """Return the factor that leaves the view as it is."""
     return np.eye(data.Z.shape[1])
+
+
+def label_free(data: TrainingData) -> Array:
+    """Return the factor of the shared graph, which is for the view `PLAIN`."""
+    return data.rows.factor
 
 
 def whitened(data: TrainingData) -> Array:
@@ -81,9 +97,14 @@ def manhattan_ridge(data: TrainingData) -> Fitted:
     return train_ridge(data.Z, data.y, None)
 
 
-def ridge(factor: FactorRule) -> Learner:
+def ridge(factor: FactorRule, *, sharpen: float = 1) -> Learner:
     """Return the learner of a kernel ridge regression under a metric."""
-    return lambda data: train_ridge(data.Z, data.y, factor(data))
+    return lambda data: train_ridge(data.Z, data.y, factor(data), sharpen)
+
+
+def shared_graph(data: TrainingData) -> tuple[None, Array]:
+    """Spread the labels over the graph that all fits share; this gives only a guess."""
+    return None, spread_over(data.rows.affinities, data.rows.nodes, data.y)
 
 
 def graph(factor: FactorRule) -> Learner:
@@ -96,15 +117,45 @@ def density(shape: Shape, *, steps: int) -> Learner:
     return lambda data: train_mixture(data.Z, data.y, data.guess, shape, steps)
 
 
-def on_relevant(learner: Learner, *, at_most: int, power: int = 1) -> Learner:
-    """Return `learner` on the most relevant columns, scaled by relevance to `power`."""
+#: Gives a weight for each column of a view.
+WeightRule = Callable[[TrainingData], Array]
+
+
+def relevance(data: TrainingData) -> Array:
+    """Return how well each column tells the classes apart."""
+    return data.relevance
+
+
+def _capped(data: TrainingData) -> Array:
+    """Return scales that make a rare category no further away than a common one."""
+    return _LONGEST_STEP / np.maximum(data.rows.steps, _LONGEST_STEP)
+
+
+def squared_relevance(data: TrainingData) -> Array:
+    """Return weights for `COLUMNS` that favour the best columns more."""
+    return data.relevance**2 * _capped(data)
+
+
+def rule_evidence(data: TrainingData) -> Array:
+    """Return weights for `COLUMNS` by how likely each is to decide the class alone."""
+    rows = np.flatnonzero(data.y >= 0)
+    evidence = split_evidence(data.Z[rows], data.y[rows])
+    # A column in which all labelled rows are equal has no threshold, and no evidence.
+    best = evidence.max() if np.isfinite(evidence).any() else 0
+    weights = np.exp(_EVIDENCE_POWER * (evidence - best)) + TINY
+    return weights * _capped(data)
+
+
+def on_columns(learner: Learner, weigh: WeightRule, *, at_most: int) -> Learner:
+    """Return `learner` on the columns of most weight, each scaled by its weight."""
 
     def fit(data: TrainingData) -> Fitted:
-        weights = data.relevance**power
+        weights = weigh(data)
         kept = np.sort(np.argsort(-weights, kind="stable")[:at_most])
         scales = weights[kept] / np.sqrt(np.mean(weights[kept] ** 2))
         subset = replace(data, Z=data.Z[:, kept] * scales, neighbor_scatter=None)
         member, opinion = learner(subset)
+        assert member is not None
         return ColumnSubset(kept, scales, member), opinion
 
     return fit

@@ -14,10 +14,6 @@ _MEMBERSHIP_POWER = 3
 class Member(Protocol):
     """A fitted classifier of rows in one view."""
 
-    @property
-    def transductive(self) -> bool:
-        """Whether its opinion of a training row differs from its prediction for it."""
-
     def predict(self, Z: Array) -> Array:
         """Return class probabilities."""
 
@@ -33,11 +29,6 @@ class ColumnSubset:
     columns: Index
     scales: Array
     member: Member
-
-    @property
-    def transductive(self) -> bool:
-        """Whether the member inside is."""
-        return self.member.transductive
 
     def predict(self, Z: Array) -> Array:
         """Return class probabilities."""

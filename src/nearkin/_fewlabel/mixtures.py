@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 from scipy.special import softmax
 
-from nearkin._core.linalg import row_dots, squared_euclidean
+from nearkin._core.linalg import row_blocks, row_dots, squared_euclidean
 from nearkin._core.types import Array, Index
 from nearkin._fewlabel.whitening import TINY, class_means, within_scatter
 from nearkin._learning.graphs import one_hot
@@ -29,7 +30,9 @@ _SCALE_PRIOR_ROWS = 2
 #: Empirical: together, the labelled rows weigh at least this share of the others.
 _LABELED_SHARE = 0.1
 #: To save time, a covariance skips rows below this share of its heaviest row's weight.
-_NEGLIGIBLE = 1e-6
+_NEGLIGIBLE = 1e-3
+#: Steps from the means are computed so many at a time, which fit one core's cache.
+_TILE_CELLS = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +49,6 @@ class ClassDensities:
     #: The log of each class's share over the root of its scale matrix's determinant.
     offsets: Array
     degrees_of_freedom: float
-    transductive = False
 
     def predict(self, Z: Array) -> Array:
         """Return the posterior probability of each class."""
@@ -54,8 +56,12 @@ class ClassDensities:
             squared = squared_euclidean(Z @ self.factors[0].T, self.means)
             np.maximum(squared, 0, out=squared)
         else:
-            steps = (Z @ L.T - m for L, m in zip(self.factors, self.means, strict=True))
-            squared = np.column_stack([row_dots(step, step) for step in steps])
+            squared = np.empty((len(Z), len(self.means)))
+            stacked = self.factors.reshape(self.means.size, -1).T
+            for rows in row_blocks(len(Z), self.means.size, _TILE_CELLS):
+                steps = (Z[rows] @ stacked).reshape(-1, *self.means.shape)
+                steps -= self.means
+                squared[rows] = np.einsum("icj,icj->ic", steps, steps)
         squared /= self.scales
         if np.isfinite(self.degrees_of_freedom):
             power = self.degrees_of_freedom + self.means.shape[1]
@@ -79,7 +85,7 @@ def fit_mixture(Z: Array, memberships: Array, shape: Shape) -> ClassDensities:
             rows = weights > _NEGLIGIBLE * weights.max()
             steps = (Z[rows] - means[c]) * np.sqrt(weights[rows, None])
             covariances[c] = (1 - shares[c]) * (steps.T @ steps) + shares[c] * pooled
-    factors = np.linalg.inv(np.linalg.cholesky(covariances))
+    factors = np.array([dtrtri(L, lower=1)[0] for L in np.linalg.cholesky(covariances)])
     means = (factors @ means[:, :, None])[:, :, 0]
     scales = np.ones(len(means))
     if shape == "scale":

@@ -12,22 +12,29 @@ from nearkin._learning.temperature import posterior_sharpness
 
 #: Empirical: added to each probability of a held-out label, which may itself be wrong.
 _LABEL_NOISE = 0.003
+#: Empirical: how strongly the held-out labels move the starting weights toward members
+#: that do well alone, and what is added to a probability before its logarithm counts.
+_MERIT, _MERIT_FLOOR = 1.7, 0.06
+#: Empirical: in stacking, those weights count as so many labels.
+_PRIOR_LABELS = 7.0
 #: Empirical: before any evidence, the power is log-normal with this median, and its
 #: logarithm has this deviation.
-_POWER, _POWER_DEVIATION = 0.8, 0.5
+_POWER, _POWER_DEVIATION = 0.8, 0.4
 #: Empirical: class sizes are estimated from probabilities raised to this power.
-_SIZE_POWER = 1.5
+_SIZE_POWER = 1.25
 #: Empirical: the members lean toward classes with more labels, which need not be
 #: larger. Probabilities are divided by the number of labels to this power.
 _COUNT_POWER = 0.5
-#: Empirical: with a label or two a class, lopsided guesses are more often errors than
-#: sizes. The estimated sizes count by ``1 - this / (mean labels a class)``.
-_SIZE_DOUBT = 0.6
+#: Empirical: the most that the estimated sizes count, and how soon they reach that as
+#: they grow unequal; see `_size_trust`.
+_MOST_SIZE_TRUST, _SIZE_CONTRAST = 1.1, 1.1
+#: No class counts as rarer than this beside the largest, or it would never be chosen.
+_LEAST_SIZE = 1 / 30
 #: With two classes, confidence stays this multiple of the squared held-out doubt below
 #: one, and at most that far. Chosen by the log loss of ``benchmarks.trust confidence``.
 _MARGIN_FACTOR, _MOST_MARGIN = 1.5, 0.08
 #: Empirical: steps of expectation-maximisation for the weights, and for class sizes.
-_WEIGHT_STEPS, _SIZE_STEPS = 50, 5
+_WEIGHT_STEPS, _SIZE_STEPS = 8, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +59,24 @@ def _logs(weights: Array, opinions: Array) -> Array:
     return np.log(np.tensordot(weights, opinions, 1) + TINY)
 
 
+def by_merit(prior: Array, support: Array) -> Array:
+    """Return weights that favour the members that were right more often, each alone."""
+    # The labels' errors are not independent, so their evidence grows only as a root.
+    evidence = np.log(support + _MERIT_FLOOR).sum(axis=1) / np.sqrt(
+        support.shape[1] + 1
+    )
+    return softmax(np.log(prior) + _MERIT * evidence)
+
+
 def stacking_weights(
     prior: Array, support: Array, n_steps: int = _WEIGHT_STEPS
 ) -> Array:
     """Return weights that raise ``sum(log(w @ support)) + prior @ log(w)``.
 
-    ``support[m, i]`` is member m's probability of held-out label i. The prior sums to
-    one, so it counts as one more label. The steps are expectation-maximisation.
+    ``support[m, i]`` is member m's probability of held-out label i. The prior counts
+    as many labels as it sums to. The steps are expectation-maximisation.
     """
-    weights = prior
+    weights = normalized(prior)
     for _ in range(n_steps):
         weights = normalized(weights * (support @ (1 / (weights @ support))) + prior)
     return weights
@@ -73,6 +89,16 @@ def class_shares(probabilities: Array, n_steps: int = _SIZE_STEPS) -> Array:
         # Each class starts with one imaginary row, so that no share falls to zero.
         shares = normalized(normalized(probabilities * shares).sum(axis=0) + 1)
     return shares
+
+
+def _size_trust(shares: Array, labels_a_class: float) -> float:
+    """Return how far estimated class sizes should shift the probabilities.
+
+    With few labels, lopsided guesses are more often errors than sizes. Nearly equal
+    sizes are left alone, or the slightly larger class would win every tie.
+    """
+    contrast = _SIZE_CONTRAST * np.sqrt(labels_a_class) * np.log(shares).var()
+    return float(_MOST_SIZE_TRUST * (1 - 1 / labels_a_class) * -np.expm1(-contrast))
 
 
 def overlap_noise(held_out: Array, truth: Index) -> float:
@@ -95,15 +121,17 @@ def fit_pool(
     prior: Array, opinions: Array, y: Index, held_out: Array, truth: Index
 ) -> Pool:
     """Fit the pool to opinions of the training rows, and of held-out labelled ones."""
-    support = held_out[:, np.arange(len(truth)), truth] + _LABEL_NOISE
-    weights = stacking_weights(normalized(prior), support)
+    support = held_out[:, np.arange(len(truth)), truth]
+    prior = _PRIOR_LABELS * by_merit(prior, support)
+    weights = stacking_weights(prior, support + _LABEL_NOISE)
     unlabeled, tested = _logs(weights, opinions[:, y < 0]), _logs(weights, held_out)
     counts = np.bincount(y[y >= 0])
     even = -_COUNT_POWER * np.log(counts)
-    trust = 1 - _SIZE_DOUBT / counts.mean()
 
     def offsets(logs: Array) -> Array:
         shares = class_shares(softmax(_SIZE_POWER * (logs + even), axis=1))
+        shares = np.maximum(shares, _LEAST_SIZE * shares.max())
+        trust = _size_trust(shares, counts.mean())
         return even + trust * np.log(shares) / _SIZE_POWER
 
     scores = tested + offsets(tested)

@@ -23,7 +23,7 @@ _LEAST_REACH = 1e-9
 _SMOOTHING_STEPS = 4
 #: To see what remoteness arises by chance, the labels are moved to random rows so many
 #: times, or fewer if that would spread more than this many classes in all.
-_MOST_DRAWS, _MOST_CLASSES = 4, 100
+_MOST_DRAWS, _MOST_CLASSES = 4, 20
 #: An unfamiliar row is more remote than this share of the rows then are.
 _CHANCE_QUANTILE = 0.9
 #: If that quantile is over this multiple of the median, chance has a long tail, and the

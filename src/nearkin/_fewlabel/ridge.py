@@ -44,7 +44,6 @@ class KernelRidge:
     #: Already multiplied by the factor.
     landmarks: Array
     coefficients: Array
-    transductive = False
 
     def kernel(self, Z: Array) -> Array:
         """Return the kernel between the rows of `Z` and the landmarks."""
@@ -95,7 +94,9 @@ def fit_ridge(Z: Array, y: Index, factor: Array | None, width: float) -> KernelR
     return replace(model, coefficients=linalg.cho_solve(linalg.cho_factor(system), Y))
 
 
-def train_ridge(Z: Array, y: Index, factor: Array | None) -> tuple[KernelRidge, Array]:
+def train_ridge(
+    Z: Array, y: Index, factor: Array | None, sharpen: float = 1
+) -> tuple[KernelRidge, Array]:
     """Fit the labelled rows with a kernel as wide as the typical distance of rows."""
     if factor is None:
         # The rows are shuffled, so each and the one before it are a random pair.
@@ -103,6 +104,7 @@ def train_ridge(Z: Array, y: Index, factor: Array | None) -> tuple[KernelRidge, 
     else:
         width = np.sqrt(2 * (Z @ factor.T).var(axis=0).sum())
     model = fit_ridge(Z[y >= 0], y[y >= 0], factor, float(max(width, _LEAST_WIDTH)))
+    model = replace(model, coefficients=sharpen * model.coefficients)
     return model, model.predict(Z)
 
 
@@ -112,7 +114,6 @@ class LinearRidge:
 
     slopes: Array
     intercepts: Array
-    transductive = False
 
     def predict(self, Z: Array) -> Array:
         """Return class probabilities."""

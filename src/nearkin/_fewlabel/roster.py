@@ -1,21 +1,39 @@
 """The table of the committee's members. To add or drop one, add or drop its row."""
 
+import math
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
+from typing import NamedTuple
 
 from nearkin._fewlabel.learners import (
     Learner,
     density,
     euclidean,
     graph,
+    label_free,
     linear,
     manhattan_ridge,
-    on_relevant,
+    on_columns,
+    relevance,
     ridge,
+    rule_evidence,
     separated,
+    shared_graph,
+    squared_relevance,
     whitened,
 )
 from nearkin._fewlabel.views import COLUMNS, PLAIN, RANKED
+
+
+class Traits(NamedTuple):
+    """What the starting weights depend on; each is 1 for a small table of numbers."""
+
+    #: The number of classes, over three.
+    classes: float
+    #: One plus the share of the columns that have few values.
+    categories: float
+    #: One plus the columns per row.
+    width: float
 
 
 @dataclass(frozen=True)
@@ -34,8 +52,17 @@ class MemberSpec:
     _: KW_ONLY
     #: Its weight in the next stage's guess. None means `prior`.
     guess_weight: float | None = None
-    #: Added to `prior` for each column that the table has per row.
-    prior_per_width: float = 0.0
+    #: The powers to which `prior` grows with each of a problem's `Traits`.
+    classes: float = 0.0
+    categories: float = 0.0
+    width: float = 0.0
+    #: It is trained only on tables with at least so many columns.
+    min_columns: int = 0
+
+    def prior_for(self, traits: Traits) -> float:
+        """Return its starting weight on a problem."""
+        powers = self.classes, self.categories, self.width
+        return self.prior * math.prod(map(pow, traits, powers))
 
     @property
     def votes(self) -> bool:
@@ -44,30 +71,43 @@ class MemberSpec:
 
 
 # The Manhattan distance needs no matrix of the columns, so it can afford more of them.
-_top_100 = partial(on_relevant, at_most=100)
-_top_300 = partial(on_relevant, at_most=300)
+_manhattan = partial(on_columns, manhattan_ridge, at_most=300)
+_on_best = partial(on_columns, weigh=relevance, at_most=100)
+_covariances = partial(density, "covariance")
 
+# fmt: off
 #: Empirical: the choice of members, and every weight, step count and number of columns.
 MEMBERS = (
-    MemberSpec("first plain ridge", PLAIN, 1, 0.3, ridge(whitened), guess_weight=1),
-    MemberSpec("first plain graph", PLAIN, 1, 0, graph(whitened), guess_weight=1),
-    MemberSpec("first ranked ridge", RANKED, 1, 0.5, ridge(whitened), guess_weight=2),
-    MemberSpec("first ranked graph", RANKED, 1, 0, graph(whitened), guess_weight=1),
-    # With far more columns than rows, neighbours and densities say little.
-    MemberSpec("linear", RANKED, 1, 1, linear, guess_weight=0, prior_per_width=0.5),
-    MemberSpec("plain graph", PLAIN, 2, 1, graph(separated)),
-    MemberSpec("ranked ridge", RANKED, 2, 1, ridge(separated)),
-    MemberSpec("ranked Manhattan", RANKED, 2, 1.5, _top_300(manhattan_ridge)),
-    MemberSpec("plain means", PLAIN, 2, 0.7, density("mean", steps=2)),
-    MemberSpec("plain scales", PLAIN, 2, 0.7, density("scale", steps=6)),
-    MemberSpec("ranked scales", RANKED, 2, 1.5, density("scale", steps=4)),
-    MemberSpec("ranked covariances", RANKED, 2, 1, density("covariance", steps=4)),
-    MemberSpec("ranked graph", RANKED, 3, 1, graph(separated)),
-    MemberSpec("last plain scales", PLAIN, 3, 0.7, density("scale", steps=15)),
-    MemberSpec("column Manhattan", COLUMNS, 3, 1, _top_300(manhattan_ridge, power=2)),
-    MemberSpec("column graph", COLUMNS, 3, 0.7, _top_100(graph(euclidean))),
-    MemberSpec("column ridge", COLUMNS, 3, 0.7, _top_100(ridge(separated))),
-    MemberSpec(
-        "column covariances", COLUMNS, 3, 1, _top_100(density("covariance", steps=3))
-    ),
+    MemberSpec("plain ridge", PLAIN, 1, 0.5, ridge(label_free),
+               guess_weight=1, categories=0.5),
+    MemberSpec("ranked ridge", RANKED, 1, 0.5, ridge(whitened, sharpen=1.8),
+               guess_weight=2, classes=1.2),
+    MemberSpec("shared graph", PLAIN, 1, 0, shared_graph, guess_weight=2),
+    MemberSpec("first Manhattan", COLUMNS, 1, 0, _manhattan(squared_relevance),
+               guess_weight=1.5),
+    MemberSpec("rules", COLUMNS, 1, 0.9, _manhattan(rule_evidence, at_most=12),
+               guess_weight=0, classes=-0.4, categories=2.3),
+    MemberSpec("linear", RANKED, 1, 2.5, linear,
+               guess_weight=0, classes=-0.4, width=2.8),
+    MemberSpec("plain means", PLAIN, 2, 1.4, density("mean", steps=2),
+               guess_weight=0.7, classes=0.6),
+    MemberSpec("ranked scales", RANKED, 2, 6, density("scale", steps=4),
+               guess_weight=1.3, classes=-1.3, categories=-1.3),
+    MemberSpec("covariances", COLUMNS, 2, 2.8, _on_best(_covariances(steps=2)),
+               guess_weight=0.8, classes=0.4),
+    MemberSpec("plain scales", PLAIN, 3, 4, density("scale", steps=6),
+               classes=-0.4, categories=-0.8),
+    MemberSpec("column Manhattan", COLUMNS, 3, 3.5, _manhattan(squared_relevance),
+               categories=1),
+    MemberSpec("column graph", COLUMNS, 3, 4, _on_best(graph(euclidean)),
+               categories=-0.9),
+    MemberSpec("plain graph", PLAIN, 3, 2, graph(separated),
+               classes=0.7, categories=-0.7),
+    MemberSpec("ranked graph", RANKED, 3, 4, graph(separated),
+               classes=2, min_columns=100),
+    MemberSpec("column ridge", COLUMNS, 3, 2, _on_best(ridge(separated)),
+               classes=-0.5, categories=0.6),
+    MemberSpec("few covariances", COLUMNS, 3, 1.7,
+               _on_best(_covariances(steps=3), at_most=4)),
 )
+# fmt: on

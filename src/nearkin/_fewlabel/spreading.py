@@ -9,17 +9,18 @@ from scipy.special import softmax
 
 from nearkin._core.caches import DropsCaches
 from nearkin._core.types import Array, Index
-from nearkin._fewlabel.links import link, n_links
+from nearkin._fewlabel.links import link, n_links, searcher
 from nearkin._fewlabel.members import normalized
 from nearkin._fewlabel.whitening import TINY
-from nearkin._geometry.quadratic import euclidean
 from nearkin._learning.graphs import edge_strengths, one_hot
-from nearkin._search.exact import LOOSE_TIES, Searcher
+from nearkin._search.exact import Searcher
 
 #: Empirical: labels spread for so many steps, and keep this share at each.
 _STEPS, DAMPING = 30, 0.99
 #: Empirical: standardised scores are multiplied by about this before the softmax.
 _SHARPNESS = 3.0
+#: Empirical: a row gets the scores of so many neighbours, which are smooth already.
+_VOTERS = 3
 #: Empirical: the unlabelled rows set the scores' scale if they are over this share.
 _ENOUGH_UNLABELED = 0.25
 
@@ -56,22 +57,33 @@ class Spreader(DropsCaches):
     factor: Array
     points: Array
     scores: Array
-    transductive = True
+    n_neighbors: int
 
     @cached_property
     def _searcher(self) -> Searcher:
-        return Searcher(euclidean(self.points.shape[1]), self.points, LOOSE_TIES)
+        return searcher(self.points)
 
     def predict(self, Z: Array) -> Array:
         """Return class probabilities."""
-        k = n_links(*self.scores.shape)
-        squared, rows = self._searcher.nearest(Z @ self.factor.T, k)
+        squared, rows = self._searcher.nearest(Z @ self.factor.T, self.n_neighbors)
         weights = normalized(edge_strengths(squared))
         return _probabilities(np.einsum("ik,ikc->ic", weights, self.scores[rows]))
+
+
+def spreader(factor: Array, points: Array, scores: Array) -> Spreader:
+    """Return the member that gives new rows the scores of the nearest `points`."""
+    return Spreader(factor, points, scores, min(_VOTERS, n_links(*scores.shape)))
 
 
 def train_spreader(Z: Array, y: Index, factor: Array) -> tuple[Spreader, Array]:
     """Spread the labels over the graph of the metric with this factor."""
     points = Z @ factor.T
     scores = poisson_scores(link(points, y.max() + 1).affinities(), one_hot(y))
-    return Spreader(factor, points, scores), _probabilities(scores)
+    return spreader(factor, points, scores), _probabilities(scores)
+
+
+def spread_over(W: sparse.csr_array, nodes: Index, y: Index) -> Array:
+    """Return the class probabilities of some `nodes` of a graph, from their labels."""
+    given = np.zeros((W.shape[0], y.max() + 1))
+    given[nodes] = one_hot(y)
+    return _probabilities(poisson_scores(W, given)[nodes])

@@ -9,7 +9,7 @@ from nearkin._core.types import Array, Index
 from nearkin._fewlabel.learners import TrainingData
 from nearkin._fewlabel.members import Member, normalized, soft_memberships
 from nearkin._fewlabel.roster import MemberSpec
-from nearkin._fewlabel.views import Rows
+from nearkin._fewlabel.rows import Rows
 from nearkin._learning.graphs import one_hot
 
 #: Empirical: a guess is the weighted sum of the earlier opinions, raised to this power.
@@ -25,12 +25,6 @@ class Trained(NamedTuple):
     member: Member
     opinion: Array
 
-    def prediction(self, rows: Rows) -> Array:
-        """Return what the member predicts for those rows, were they new."""
-        if self.member.transductive:
-            return self.member.predict(rows.views[self.spec.view])
-        return self.opinion
-
 
 def train_members(
     rows: Rows, y: Index, specs: Sequence[MemberSpec]
@@ -44,7 +38,7 @@ def train_members(
             memberships = soft_memberships(guess, given)
             tally *= _CARRIED_SHARE
         data = [
-            TrainingData(Z, y, guess, memberships, scatter)
+            TrainingData(Z, y, guess, memberships, scatter, rows)
             for Z, scatter in zip(rows.views, rows.neighbor_scatters, strict=True)
         ]
         for spec in specs:
@@ -53,4 +47,5 @@ def train_members(
                 weight = spec.prior if spec.guess_weight is None else spec.guess_weight
                 tally += weight * opinion
                 if spec.votes:
+                    assert member is not None
                     yield Trained(spec, member, opinion)

@@ -8,12 +8,12 @@ from nearkin._core.folds import deal_folds, n_testable
 from nearkin._core.threads import map_blocks
 from nearkin._core.types import Array, Index
 from nearkin._fewlabel.roster import MemberSpec
+from nearkin._fewlabel.rows import Rows
 from nearkin._fewlabel.training import train_members
-from nearkin._fewlabel.views import Rows
 
 #: Empirical: a trial learns from at most so many labelled rows, and so many others.
 #: This bounds its cost, which is that of training every member again.
-_MOST_LABELED, _MOST_UNLABELED = 500, 600
+_MOST_LABELED, _MOST_UNLABELED = 500, 400
 #: Empirical: the folds for fewer labels than `_MANY_LABELS`, and for more.
 _FOLDS_OF_FEW, _FOLDS_OF_MANY, _MANY_LABELS = 5, 4, 50
 
@@ -48,7 +48,7 @@ def run_trials(
     all of them are trained again without it.
     """
     sample = trial_rows(y)
-    rows, y = rows.take(sample), y[sample]
+    rows, y = rows.take(sample, y.max() + 1), y[sample]
     folds = assign_folds(y, rng)
     held_out = np.empty((sum(spec.votes for spec in specs), len(y), y.max() + 1))
 

@@ -6,9 +6,8 @@ from typing import Final
 import numpy as np
 from scipy.special import ndtri
 
-from nearkin._core.types import Array, Index
-from nearkin._fewlabel.links import link
-from nearkin._fewlabel.whitening import edge_scatter
+from nearkin._core.types import Array
+from nearkin._fewlabel.tables import Table, dense
 from nearkin._geometry.space import Space, column_deviations, fit_scaling, fit_space
 
 PLAIN: Final = 0
@@ -78,11 +77,16 @@ class Views:
     ranks: RankMap
     ranked: Space
 
-    def transform(self, X: Array) -> tuple[Array, ...]:
+    def transform(self, X: Table) -> tuple[Array, ...]:
         """Return the rows of `X` in each view."""
+        X = dense(X)
         columns = replace(self.ranked, basis=None).transform(self.ranks.transform(X))
         ranked = columns if self.ranked.basis is None else columns @ self.ranked.basis
         return self.plain.transform(X), ranked, columns
+
+    def in_plain(self, X: Table) -> Array:
+        """Return the rows of `X` in the first view."""
+        return self.plain.transform(dense(X))
 
 
 def value_steps(X: Array) -> Array:
@@ -114,40 +118,14 @@ def _fit_view(X: Array, standardize: bool, max_rank: int | None) -> tuple[Space,
     return space, np.diag(noise) if basis is None else (basis.T * noise) @ basis
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """Rows in each view, with what can be learned from them without labels."""
-
-    views: tuple[Array, ...]
-    #: The scatter of the steps between neighbours. `COLUMNS` may be too wide for one.
-    neighbor_scatters: tuple[Array, Array, None]
-
-    def take(self, rows: Index) -> "Rows":
-        """Return some of the rows, with what was learned from them all."""
-        return Rows(tuple(Z[rows] for Z in self.views), self.neighbor_scatters)
-
-
 def fit_views(
-    X: Array, n_classes: int, *, standardize: bool, max_rank: int | None
-) -> tuple[Views, Rows]:
-    """Fit the views, the first two reduced to at most `max_rank` principal axes.
+    X: Array, *, standardize: bool, max_rank: int | None
+) -> tuple[Views, list[Array]]:
+    """Return the views, and the scatter of the rounding noise in the first two.
 
-    Nothing here needs the labels, so the result holds for any labels of these rows
-    with as many classes.
+    Those two are reduced to at most `max_rank` principal axes.
     """
     ranks = fit_ranks(X)
     plain, plain_noise = _fit_view(X, standardize, max_rank)
     ranked, ranked_noise = _fit_view(ranks.transform(X), standardize, max_rank)
-    views = Views(plain, ranks, ranked)
-    in_views = views.transform(X)
-
-    def neighbor_scatter(Z: Array, rounding_noise: Array) -> Array:
-        # Neighbours agree exactly in a coarse column, which would make it look precise.
-        return edge_scatter(Z, link(Z, n_classes)) + rounding_noise
-
-    scatters = (
-        neighbor_scatter(in_views[PLAIN], plain_noise),
-        neighbor_scatter(in_views[RANKED], ranked_noise),
-        None,
-    )
-    return views, Rows(in_views, scatters)
+    return Views(plain, ranks, ranked), [plain_noise, ranked_noise]

@@ -14,6 +14,7 @@ from nearkin._persistence.migrations import (
     member_names,
     novelty_from_flags,
     renamed,
+    spreader_neighbors,
     workbook_times,
 )
 from nearkin._persistence.stored import StoredClass
@@ -185,6 +186,11 @@ STORED_CLASSES = (
     StoredClass("KernelFamily", "nearkin.kernels:KernelFamily", "function bounds log"),
     # The parts of FewLabelClassifier
     StoredClass("Views", "nearkin._fewlabel.views:Views", "plain ranks ranked"),
+    StoredClass(
+        "SparseViews",
+        "nearkin._fewlabel.sparse_views:SparseViews",
+        "plain units ranked common",
+    ),
     StoredClass("RankMap", "nearkin._fewlabel.views:RankMap", "knots scores"),
     StoredClass(
         "Committee",
@@ -207,7 +213,10 @@ STORED_CLASSES = (
         "LinearRidge", "nearkin._fewlabel.ridge:LinearRidge", "slopes intercepts"
     ),
     StoredClass(
-        "Spreader", "nearkin._fewlabel.spreading:Spreader", "factor points scores"
+        "Spreader",
+        "nearkin._fewlabel.spreading:Spreader",
+        "factor points scores n_neighbors",
+        migrations=(spreader_neighbors,),
     ),
     StoredClass(
         "ClassDensities",
@@ -222,10 +231,11 @@ STORED_CLASSES = (
         "Familiarity",
         "nearkin._fewlabel.familiarity:Familiarity",
         "factor points labeled detached cluster_limit outlier_limit remoteness "
-        "n_neighbors",
+        "n_neighbors n_linked",
         migrations=(
             renamed(strict="cluster_limit", lenient="outlier_limit"),
             added(remoteness=None, n_neighbors=1),
+            added(n_linked=None),
         ),
     ),
 )

@@ -71,3 +71,9 @@ def glued_settings(fields: Fields) -> Fields:
     fields = fields | {"overshoot": 1.6}
     used = {name: fields[name] for name in names if name in fields}
     return fields | {"settings": "fixed", "settings_": used}
+
+
+def spreader_neighbors(fields: Fields) -> Fields:
+    """Record the number of neighbours, which was half a mean class, from 2 to 10."""
+    n_rows, n_classes = fields["scores"].shape
+    return fields | {"n_neighbors": min(max(n_rows // (2 * n_classes), 2), 10)}

@@ -6,7 +6,7 @@ from sklearn.manifold import TSNE, ClassicalMDS
 from nearkin._core.types import Array, Index, Mask
 from nearkin._geometry.metric import Metric
 
-MAX_POINTS = 1200
+MAX_POINTS = 1000
 
 
 def choose_points(
@@ -38,7 +38,8 @@ def embed(metric: Metric, X: Array, seed: int) -> Array:
             metric="precomputed",
             init=start,
             perplexity=min(30, (len(X) - 1) / 3),
-            max_iter=500,
+            max_iter=350,
+            angle=0.8,
             random_state=seed,
         )
         points = tsne.fit_transform(distances / distances.max()).astype(float)

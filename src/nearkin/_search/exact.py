@@ -1,5 +1,6 @@
 """Exact neighbour search: shortlist by lower bounds, then measure directly."""
 
+import sys
 from collections.abc import Iterator
 
 import numpy as np
@@ -53,7 +54,9 @@ class Searcher:
         n_queries = self.n_candidates if X is None else len(X)
         squared = np.empty((n_queries, k))
         found = np.empty((n_queries, k), dtype=np.intp)
-        compiled = n_queries * self.n_candidates > _COMPILE_ABOVE
+        # Once it is loaded, the compiled loop is the faster at any size.
+        loaded = "nearkin._search._compiled" in sys.modules
+        compiled = loaded or n_queries * self.n_candidates > _COMPILE_ABOVE
         cells = self.bounds.cells if compiled and n_queries >= _CELL_ROWS else None
 
         def work(rows: slice) -> None:

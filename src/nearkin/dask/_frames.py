@@ -63,8 +63,8 @@ def _sampled(frame: Any, target: str, choice: Choice) -> Any:
 def fit(model: Model, table: Any, target: str) -> Model:
     """Fit on a table's labelled rows and a sample of the others.
 
-    The sample holds the classifier's ``max_unlabeled`` rows, and is the one that it
-    would draw from the whole table in memory. The table is read twice.
+    The sample holds the classifier's ``max_unlabeled`` rows, however the table is
+    partitioned. The table is read twice.
 
     Parameters
     ----------

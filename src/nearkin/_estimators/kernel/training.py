@@ -8,6 +8,7 @@ from sklearn.utils import check_array
 from sklearn.utils.class_weight import compute_class_weight
 
 from nearkin._core.errors import InputError
+from nearkin._core.labels import keyed_by_class
 from nearkin._core.types import Array, Data, Index, LabelArray
 from nearkin._geometry.kernels import Kernel
 from nearkin._geometry.space import Space, column_deviations
@@ -38,6 +39,8 @@ def row_weights(
             raise InputError(f"sample_weight is negative at row {weights.argmin()}.")
     weights[codes < 0] = 0
     used = weights > 0
+    if isinstance(class_weight, dict):
+        class_weight = keyed_by_class(class_weight, classes)
     if class_weight is not None and used.any():
         present, inverse = np.unique(codes[used], return_inverse=True)
         factors = compute_class_weight(
