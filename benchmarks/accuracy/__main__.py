@@ -9,10 +9,21 @@ import argparse
 import numpy as np
 
 from benchmarks import data, scenarios
-from benchmarks.accuracy import summary
+from benchmarks.accuracy import rare, summary
+from benchmarks.accuracy.ablation import WHOLE, ablation_trial
 from benchmarks.accuracy.cost import cost
-from benchmarks.accuracy.runs import run_active, run_methods
+from benchmarks.accuracy.problems import KINDS
+from benchmarks.accuracy.runs import run_methods, run_trial
+from benchmarks.accuracy.trials import active_trial
 from benchmarks.reproduce.store import Store
+
+#: The labels with which each kind of problem is run.
+KIND_LABELS = {
+    "Mixed tables": ("20 random", "150 random"),
+    "Rules": ("20 random", "150 random"),
+    "Curved clusters": ("2",),
+    "Noise columns": ("5",),
+}
 
 
 def stacked(records):
@@ -31,7 +42,9 @@ def groups(names):
 def compare(store, names, args):
     results = {}
     for scenario in args.scenarios:
-        tasks = [(store, name, scenario, args.draws) for name in names]
+        # On the sets with dozens of classes, it takes longer than all others together.
+        left_out = () if scenario == "5" else ("gradient boosting",)
+        tasks = [(store, name, scenario, args.draws, left_out) for name in names]
         means = results[scenario] = stacked(store.map(run_methods, tasks))
         print(f"## Labels: {scenario}\n\n{summary.comparison(means)}")
         print(summary.by_data_set(names, means), flush=True)
@@ -40,8 +53,48 @@ def compare(store, names, args):
         print(f"## {title}\n\n{summary.table(summary.HEADLINE, rows)}")
 
 
+def compare_kinds(store, _, args):
+    rows = []
+    for kind, problems in KINDS.items():
+        for scenario in KIND_LABELS[kind]:
+            tasks = [(store, name, scenario, args.draws) for name in problems]
+            means, title = stacked(store.map(run_methods, tasks)), f"{kind}, {scenario}"
+            print(f"## {title}\n\n{summary.by_data_set(problems, means)}", flush=True)
+            rows.append(summary.headline(title, means, slice(None)))
+    print(f"## Kinds of problem\n\n{summary.table(summary.HEADLINE, rows)}")
+
+
+def run_all(store, trial, arguments, args):
+    tasks = [(store, trial, each, args.draws) for each in arguments]
+    return stacked(store.map(run_trial, tasks))
+
+
+def find_rare(store, _, args):
+    rows = []
+    for labels in rare.LABELS:
+        errors = run_all(
+            store, rare.rare_trial, [(n, labels) for n in rare.DATA_SETS], args
+        )
+        rows.append([*map(str, labels), *(f"{e.mean():.1f}" for e in errors.values())])
+    header = ["common labels", "rare labels", *rare.METHODS]
+    print(f"## A rare class: balanced error\n\n{summary.table(header, rows)}")
+
+
+def ablate(store, names, args):
+    cases = {"Data sets": [(n, "5") for n in names if n not in scenarios.held_out()]}
+    for kind in ("Mixed tables", "Rules", "Noise columns"):
+        cases[kind] = [(name, KIND_LABELS[kind][0]) for name in KINDS[kind]]
+    results = [run_all(store, ablation_trial, each, args) for each in cases.values()]
+    rows = [
+        [name, *(f"{(e[name] - e[WHOLE]).mean():+.2f}" for e in results)]
+        for name in results[0]
+        if name != WHOLE
+    ]
+    print(f"## Extra error without a member\n\n{summary.table(['', *cases], rows)}")
+
+
 def choose_rows(store, names, args):
-    errors = stacked(store.map(run_active, [(store, n, args.draws) for n in names]))
+    errors = run_all(store, active_trial, [(name,) for name in names], args)
     rows = []
     for title, sets in groups(names).items():
         means = [e[sets].mean() for e in errors.values()]
@@ -49,22 +102,37 @@ def choose_rows(store, names, args):
     print(f"## Rows to label\n\n{summary.table(['', *errors], rows)}")
 
 
+def time_it(*_):
+    print(f"## Time and memory\n\n{cost()}")
+
+
+PARTS = {
+    "compare": compare,
+    "kinds": compare_kinds,
+    "rare": find_rare,
+    "suggest": choose_rows,
+    "cost": time_it,
+    "ablation": ablate,
+}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=("compare", "suggest", "cost"))
+    parser.add_argument("--only", choices=PARTS, help="all but ablation by default")
     parser.add_argument("--data", nargs="+", help="data sets; all by default")
     parser.add_argument("--scenarios", nargs="+", choices=scenarios.SCENARIOS)
     parser.add_argument("--draws", type=int, default=10)
     parser.add_argument("--jobs", type=int, default=-1, help="processes")
     parser.set_defaults(scenarios=scenarios.SCENARIOS)
     args = parser.parse_args()
-    store = Store(data.RESULTS / "accuracy", args.jobs)
-    for part, run in ("compare", compare), ("suggest", choose_rows):
-        if args.only in (None, part):
-            data.fetch(names := args.data or data.names())
-            run(store, names, args)
-    if args.only in (None, "cost"):
-        print(f"## Time\n\n{cost()}")
+    store, names = (
+        Store(data.RESULTS / "accuracy", args.jobs),
+        args.data or data.names(),
+    )
+    for part in [args.only] if args.only else [p for p in PARTS if p != "ablation"]:
+        if part in ("compare", "suggest", "ablation"):
+            data.fetch(names)
+        PARTS[part](store, names, args)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def mean_of_draws(store, key, run, n_draws):
     return {name: np.mean([draw[name] for draw in draws]) for name in draws[0]}
 
 
-def run_methods(store, name, scenario, n_draws):
+def run_methods(store, name, scenario, n_draws, left_out=()):
     return {
         method: mean_of_draws(
             store,
@@ -31,11 +31,11 @@ def run_methods(store, name, scenario, n_draws):
             n_draws,
         )
         for method in trials.METHODS
+        if method not in left_out
     }
 
 
-def run_active(store, name, n_draws):
-    key = [name, "suggest", source_digest()]
-    return mean_of_draws(
-        store, key, lambda seed: trials.active_trial(*load(name), seed), n_draws
-    )
+def run_trial(store, trial, arguments, n_draws):
+    """Return the means of ``trial(*arguments, seed)``, which depend on nearkin."""
+    key = [trial.__name__, repr(arguments), source_digest()]
+    return mean_of_draws(store, key, lambda seed: trial(*arguments, seed), n_draws)

@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks import scenarios
 from benchmarks.accuracy.peers import PEERS
+from benchmarks.accuracy.problems import load
 from nearkin import FewLabelClassifier, suggest
 
 OURS = "FewLabelClassifier"
@@ -44,12 +45,13 @@ def trial(method, X, y, scenario, seed):
     return figures
 
 
-def active_trial(X, y, seed):
+def active_trial(name, seed):
     """Return the errors after adding 8 labels a class to 2, in three ways.
 
     Each is scored on the rows that it left without labels. Sets of small classes get
     labels for at most half of their rows.
     """
+    X, y = load(name)
     split, truth = scenarios.draw(X, y, "2", seed)
     X, start = split.X, split.y
     batch = min(2 * (y.max() + 1), (len(X) // 2 - np.sum(start >= 0)) // 4)
