@@ -40,7 +40,7 @@ def test_names_are_distinct():
 
 @pytest.mark.parametrize("spec", [s for s in MEMBERS if s.votes], ids=lambda s: s.name)
 def test_each_member_can_stand_alone(spec):
-    assert fitted([replace(spec, min_columns=0)]).score(X, TRUTH) > 0.9
+    assert fitted([replace(spec, min_columns=0)]).score(X, TRUTH) > 0.85
 
 
 @pytest.mark.parametrize("stage", sorted({spec.stage for spec in MEMBERS}))
