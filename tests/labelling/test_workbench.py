@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 from nearkin import Labelling
 from nearkin._core.errors import InputError
+from nearkin._fewlabel import groundwork
 from nearkin._labelling.live import refitting, workbench
 from tests.labelling.rows import OWN, labels_of, species
 from tests.media.samples import messages
@@ -179,6 +180,15 @@ def test_labels_that_come_together_cost_one_fit(bench, monkeypatch):
         bench.label(row, species(row))
     # Whoever waits for the fit does not wait for the rest as well.
     assert bench.fitted_state().status.n_finished == before + 1
+
+
+def test_a_refit_reuses_what_was_learned_without_labels(bench, monkeypatch):
+    row = bench.next_row()
+    monkeypatch.setattr(groundwork, "_fit_groundwork", lambda *_: 1 / 0)
+    for _ in range(2):
+        bench.label(row, species(row))
+        row = bench.next_row()
+    assert bench.result().labels.count() == 8
 
 
 def test_a_failed_fit_is_told_and_the_next_one_runs(bench, monkeypatch):
