@@ -15,7 +15,7 @@ def main():
     parser.add_argument(
         "--data", nargs="+", help="data sets for choice; all by default"
     )
-    parser.add_argument("--draws", type=int, default=2, help="tables from each of them")
+    parser.add_argument("--draws", type=int, default=1, help="tables from each of them")
     args, missed = parser.parse_args(), []
     for name in [args.only] if args.only else PARTS:
         print(f"\n{PARTS[name].__doc__}\n", flush=True)
