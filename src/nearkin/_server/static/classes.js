@@ -45,5 +45,8 @@ export const className = (code) => app.state.classes[code]?.name ?? "no class ye
 export const classesByName = () =>
   [...app.state.classes.entries()].sort(([, a], [, b]) => a.name.localeCompare(b.name));
 
+/** Return a name that may wrap after its underscores. */
+const wrappable = (name) => name.split(/(?<=_)/).map((part, place) => [place > 0 && h("wbr"), part]);
+
 export const tag = (code) =>
-  h("span.tag", { title: className(code) }, marker(code), h("bdi", className(code)));
+  h("span.tag", { title: className(code) }, marker(code), h("bdi", wrappable(className(code))));
