@@ -24,6 +24,8 @@ KIND_LABELS = {
     "Curved clusters": ("2",),
     "Noise columns": ("5",),
 }
+#: Left out on the numeric sets: with dozens of classes, it outlasts all other peers.
+TOO_SLOW = ("gradient boosting",)
 
 
 def stacked(records):
@@ -42,9 +44,7 @@ def groups(names):
 def compare(store, names, args):
     results = {}
     for scenario in args.scenarios:
-        # On the sets with dozens of classes, it takes longer than all others together.
-        left_out = () if scenario == "5" else ("gradient boosting",)
-        tasks = [(store, name, scenario, args.draws, left_out) for name in names]
+        tasks = [(store, name, scenario, args.draws, TOO_SLOW) for name in names]
         means = results[scenario] = stacked(store.map(run_methods, tasks))
         print(f"## Labels: {scenario}\n\n{summary.comparison(means)}")
         print(summary.by_data_set(names, means), flush=True)
