@@ -1,5 +1,6 @@
 """The page in Chromium, used as a person would."""
 
+import re
 from pathlib import Path
 
 import polars as pl
@@ -55,7 +56,7 @@ def type_class(page, name):
     """Give the shown row a class by keyboard, and return that row once it is saved."""
     row = shown_row(page)
     page.keyboard.type(f"/{name}\n")
-    expect(page.locator("#saved")).to_contain_text(f"row {row}")
+    expect(page.locator("#saved")).to_contain_text(re.compile(rf"row {row}\b"))
     return row
 
 
