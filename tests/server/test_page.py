@@ -245,8 +245,11 @@ def test_rows_are_filtered_selected_and_labelled_at_once(page, server):
     for key in "+" * 17 + "\n":  # So near, no row is left in view.
         page.locator("canvas").press(key)
     expect(tally).not_to_contain_text("selected")
-    for key in "0\n":
-        page.locator("canvas").press(key)
+    # In one script, so that no frame is drawn between the two keys.
+    page.locator("canvas").evaluate(
+        "map => ['0', 'Enter'].map(key => "
+        "map.dispatchEvent(new KeyboardEvent('keydown', {key})))"
+    )
     expect(tally).to_contain_text(f"{len(rows)} selected")
     page.get_by_role("button", name="Label the selection").press("Enter")
     page.keyboard.type("owl\n")

@@ -28,7 +28,6 @@ const view = {
   toY: (y) => view.height / 2 + (y - view.y) * view.scaleY,
 };
 let places = null;
-let inView = new Int32Array();
 let drag = null;
 let isLoading = false;
 
@@ -45,8 +44,11 @@ const lassoButton = button("Select", () => {
 lassoButton.ariaPressed = "false";
 lassoButton.title = "Draw around rows to select them. Shift and drag does so too.";
 
-const draw = eachFrame(() => {
-  if (!places || !rows.numbers || !view.width) return;
+const canDraw = () => places && rows.numbers && view.width;
+
+/** Ask `view`, not the last frame: a key can come before the next frame is drawn. */
+function rowsInView() {
+  if (!canDraw()) return new Int32Array();
   const { x, y } = places;
   const [reachX, reachY] = [view.width / 2 / view.scaleX, view.height / 2 / view.scaleY];
   const found = new Int32Array(x.length);
@@ -54,9 +56,13 @@ const draw = eachFrame(() => {
   for (let row = 0; row < x.length; row++) {
     if (Math.abs(x[row] - view.x) < reachX && Math.abs(y[row] - view.y) < reachY) found[n++] = row;
   }
-  inView = found.subarray(0, n);
-  places.captions ??= captionPlaces(x, y);
-  paint(places, view, inView, drag?.lasso);
+  return found.subarray(0, n);
+}
+
+const draw = eachFrame(() => {
+  if (!canDraw()) return;
+  places.captions ??= captionPlaces(places.x, places.y);
+  paint(places, view, rowsInView(), drag?.lasso);
 });
 
 function move(right, down) {
@@ -81,14 +87,14 @@ function showAll() {
 
 function rowAt(x, y) {
   let [best, least] = [null, REACH ** 2];
-  for (const row of inView) {
+  for (const row of rowsInView()) {
     const squared = (view.toX(places.x[row]) - x) ** 2 + (view.toY(places.y[row]) - y) ** 2;
     if (squared < least && rows.isShown[row]) [best, least] = [row, squared];
   }
   return best;
 }
 
-const selectInView = (test = () => true) => select(inView.filter((row) => rows.isShown[row] && test(row)));
+const selectInView = (test = () => true) => select(rowsInView().filter((row) => rows.isShown[row] && test(row)));
 
 function selectWithin(lasso) {
   const context = new OffscreenCanvas(1, 1).getContext("2d");
@@ -155,7 +161,7 @@ new ResizeObserver(() => {
 
 watchRows((what) => {
   if (places && what === "shown") places.captions = null;
-  if (places && what === "chosen" && rows.chosen !== null && !inView.includes(rows.chosen)) {
+  if (places && what === "chosen" && rows.chosen !== null && !rowsInView().includes(rows.chosen)) {
     [view.x, view.y] = [places.x[rows.chosen], places.y[rows.chosen]];
   }
   draw();
