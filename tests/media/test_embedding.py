@@ -119,7 +119,9 @@ def test_minilm_reads_meaning_and_a_second_run_loads_nothing(tmp_path):
     assert (job.predictions().labels == truth).all()
     found = job.neighbors(query="I want money back", count=3).rows
     assert set(truth[found]) == {"billing"}
-    own = SentenceTransformer(TEXT_MODEL).encode(frame["message"].to_list())
+    # Asking the hub could fetch a newer revision than the one that the job used.
+    network = SentenceTransformer(TEXT_MODEL, local_files_only=True)
+    own = network.encode(frame["message"].to_list())
     assert_allclose(job.encoded.plain[:, :384], own, atol=1e-5)
 
     job.save(path := tmp_path / "model.nearkin")
