@@ -17,7 +17,7 @@ from sklearn.metrics import balanced_accuracy_score
 from nearkin import FewLabelClassifier, load, save, suspect_labels
 from nearkin._advice.evaluation import cross_validate
 from nearkin._fewlabel import groundwork
-from nearkin._fewlabel.sample import draw_sample
+from nearkin._fewlabel.sample import core_rows, draw_sample
 from nearkin.model_selection import hide_labels
 
 
@@ -261,3 +261,13 @@ def test_held_out_fits_weigh_the_class_that_was_named():
     result = cross_validate([model], X, names, n_folds=2)
     assert (result.probabilities.argmax(axis=1) == 1).all()
     assert "moss" not in names[suspect_labels(X, names, model=model)]
+
+
+@pytest.mark.parametrize(
+    ("n_table_rows", "n_others"), [(5000, 1500), (20_000, 3000), (100_000, 4990)]
+)
+def test_members_learn_from_more_rows_of_a_larger_table(n_table_rows, n_others):
+    y = np.full(5000, -1)
+    y[-10:] = np.arange(10) % 2
+    expected = [*range(n_others), *range(4990, 5000)]
+    assert core_rows(y, n_table_rows).tolist() == expected

@@ -50,7 +50,7 @@ def learn(
     extra = ground.views.in_plain(X[sample.extra]) @ ground.factor.T
     points, graph = np.vstack([ground.points, extra]), ground.graph(extra)
     y = codes[sample.rows]
-    core = core_rows(y)
+    core = core_rows(y, X.shape[0])
     rows = Rows(
         ground.views.transform(X[sample.rows[core]]),
         ground.neighbor_scatters,

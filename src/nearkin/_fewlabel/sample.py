@@ -12,6 +12,9 @@ from nearkin._fewlabel.tables import Table, column_bounds
 #: Empirical: members learn from so many unlabelled rows, or this share of the sample,
 #: or so many for each class, whichever is most. The graph has the whole sample.
 _CORE_ROWS, _CORE_SHARE, _CORE_ROWS_A_CLASS = 1500, 0.3, 50
+#: Or from this share of the table. Labelling a large table takes most of a fit's time,
+#: so a larger core adds little to it, and finds small clusters.
+_CORE_TABLE_SHARE = 0.15
 
 
 class Sample(NamedTuple):
@@ -88,9 +91,12 @@ def _first(wanted: Mask, count: int) -> Mask:
     return wanted & (np.cumsum(wanted) <= count)
 
 
-def core_rows(y: Index) -> Index:
+def core_rows(y: Index, n_table_rows: int) -> Index:
     """Return the positions in a sample of the rows that the members learn from."""
     count = max(
-        _CORE_ROWS, int(_CORE_SHARE * len(y)), _CORE_ROWS_A_CLASS * (y.max() + 1)
+        _CORE_ROWS,
+        int(_CORE_SHARE * len(y)),
+        int(_CORE_TABLE_SHARE * n_table_rows),
+        _CORE_ROWS_A_CLASS * (y.max() + 1),
     )
     return np.flatnonzero((y >= 0) | _first(y < 0, count))
