@@ -46,15 +46,20 @@ lassoButton.title = "Draw around rows to select them. Shift and drag does so too
 
 const canDraw = () => places && rows.numbers && view.width;
 
-/** Ask `view`, not the last frame: a key can come before the next frame is drawn. */
-function rowsInView() {
-  if (!canDraw()) return new Int32Array();
+/** Return a test for rows. It asks `view`, not the last frame: a key can come before the next is drawn. */
+function inViewTest() {
   const { x, y } = places;
   const [reachX, reachY] = [view.width / 2 / view.scaleX, view.height / 2 / view.scaleY];
-  const found = new Int32Array(x.length);
+  return (row) => Math.abs(x[row] - view.x) < reachX && Math.abs(y[row] - view.y) < reachY;
+}
+
+function rowsInView() {
+  if (!canDraw()) return new Int32Array();
+  const isInView = inViewTest();
+  const found = new Int32Array(places.x.length);
   let n = 0;
-  for (let row = 0; row < x.length; row++) {
-    if (Math.abs(x[row] - view.x) < reachX && Math.abs(y[row] - view.y) < reachY) found[n++] = row;
+  for (let row = 0; row < found.length; row++) {
+    if (isInView(row)) found[n++] = row;
   }
   return found.subarray(0, n);
 }
@@ -86,8 +91,11 @@ function showAll() {
 }
 
 function rowAt(x, y) {
+  if (!canDraw()) return null;
+  const isInView = inViewTest();
   let [best, least] = [null, REACH ** 2];
-  for (const row of rowsInView()) {
+  for (let row = 0; row < places.x.length; row++) {
+    if (!isInView(row)) continue;
     const squared = (view.toX(places.x[row]) - x) ** 2 + (view.toY(places.y[row]) - y) ** 2;
     if (squared < least && rows.isShown[row]) [best, least] = [row, squared];
   }
@@ -161,8 +169,9 @@ new ResizeObserver(() => {
 
 watchRows((what) => {
   if (places && what === "shown") places.captions = null;
-  if (places && what === "chosen" && rows.chosen !== null && !rowsInView().includes(rows.chosen)) {
-    [view.x, view.y] = [places.x[rows.chosen], places.y[rows.chosen]];
+  if (places && what === "chosen" && rows.chosen !== null) {
+    const isInView = inViewTest();
+    if (!isInView(rows.chosen)) [view.x, view.y] = [places.x[rows.chosen], places.y[rows.chosen]];
   }
   draw();
 });
