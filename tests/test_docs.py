@@ -16,7 +16,7 @@ import pytest
 from click.testing import CliRunner
 
 from nearkin._cli import main
-from nearkin._tables import limits
+from nearkin._io import limits
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

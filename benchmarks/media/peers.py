@@ -11,7 +11,7 @@ from nearkin._core.tasks import no_progress
 from nearkin._embedding.hub import identify
 from nearkin._embedding.names import TEXT_MODEL
 from nearkin._embedding.vectors import embed_texts
-from nearkin._tables.cells import tidy
+from nearkin._io.cells import tidy
 
 
 def tfidf(text):

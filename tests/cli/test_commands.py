@@ -14,7 +14,7 @@ from sklearn.preprocessing import scale
 from nearkin import PULLMS, load, save
 from nearkin._cli import main, options
 from nearkin._estimators.registry import ESTIMATORS
-from nearkin._tables.read import FORMATS
+from nearkin._io.read import FORMATS
 from nearkin.tables import read_table
 from tests.persistence.fixtures import FOLDER
 from tests.tables.samples import HEADER, SPECIES, birds, changed, read_csv, write_csv

@@ -9,8 +9,8 @@ from numpy.testing import assert_array_equal
 from sklearn.linear_model import LogisticRegression
 
 from nearkin import PULLMS, Labelling, load
-from nearkin._tables import kinds
-from nearkin._tables.columns.base import Column
+from nearkin._encoding import kinds
+from nearkin._encoding.columns.base import Column
 from nearkin.tables import TableEncoder
 from tests.cli.conftest import Shell
 from tests.contracts import is_trespass
@@ -131,7 +131,9 @@ class ColourColumn(Column):
 
 def test_a_new_kind_is_one_class_and_one_row(monkeypatch):
     row = kinds.Kind("colour", "text", "colours", f"{__name__}:ColourColumn")
-    monkeypatch.setattr("nearkin._tables.encoder.KINDS", {"colour": row} | kinds.KINDS)
+    monkeypatch.setattr(
+        "nearkin._encoding.encoder.KINDS", {"colour": row} | kinds.KINDS
+    )
     frame = pl.DataFrame({"paint": ["#ff0000", "#100000"], "size": [1.5, 2.5]})
     encoder = TableEncoder().fit(frame)
     assert encoder.transform(frame).tolist() == [[255, 1.5], [16, 2.5]]

@@ -10,7 +10,7 @@ import xlsxwriter
 from numpy.testing import assert_array_equal
 from sklearn.datasets import dump_svmlight_file
 
-from nearkin._tables import limits
+from nearkin._io import limits
 from nearkin.tables import TableEncoder, read_table
 from tests.tables.samples import HEADER, birds, write_csv
 

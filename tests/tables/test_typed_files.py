@@ -19,7 +19,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from nearkin import Labelling
-from nearkin._tables.write import write_table
+from nearkin._io.write import write_table
 from nearkin.tables import TableEncoder, read_table
 from tests.tables.samples import ods_cell, read_csv, write_ods, write_xls, write_xlsx
 

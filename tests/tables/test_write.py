@@ -4,7 +4,7 @@ import openpyxl
 import polars as pl
 import pytest
 
-from nearkin._tables.write import check_output, write_table
+from nearkin._io.write import check_output, write_table
 from tests.tables.samples import read_csv
 
 TEXT = [

@@ -12,8 +12,8 @@ from nearkin._cli.options import LAYOUT, MODELS
 from nearkin._cli.session import Session
 from nearkin._core.errors import InputError
 from nearkin._core.wording import count
+from nearkin._encoding.kinds import column_options
 from nearkin._labelling.job import Labelling
-from nearkin._tables.kinds import column_options
 from nearkin.tables import Table, TableEncoder, read_table
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from nearkin._cli import inputs, outputs, summary
 from nearkin._cli.session import Session
-from nearkin._tables.write import check_output
+from nearkin._io.write import check_output
 
 
 def run(args: SimpleNamespace, session: Session) -> None:

@@ -8,8 +8,8 @@ from nearkin._cli.listing import list_rows
 from nearkin._cli.options import MODELS
 from nearkin._cli.session import Session
 from nearkin._core.errors import InputError
+from nearkin._encoding.kinds import column_options
 from nearkin._labelling.queries import query_kind
-from nearkin._tables.kinds import column_options
 
 _FITTING = (
     "method",

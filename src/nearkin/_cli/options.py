@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from nearkin._embedding.names import IMAGE_MODEL, MULTILINGUAL_MODEL, TEXT_MODEL
+from nearkin._encoding.kinds import KINDS
 from nearkin._estimators.registry import ESTIMATORS
-from nearkin._tables.formats import FORMATS, is_zarr
-from nearkin._tables.kinds import KINDS
+from nearkin._io.formats import FORMATS, is_zarr
 
 Decorator = Callable[[Any], Any]
 

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from nearkin._cli.session import Session
 from nearkin._cluster.folder import check_folder
 from nearkin._core.errors import InputError
+from nearkin._io.write import check_output
 from nearkin._labelling.destinations import (
     check_destination,
     check_report_name,
@@ -18,7 +19,6 @@ from nearkin._labelling.destinations import (
 from nearkin._labelling.job import Labelling
 from nearkin._labelling.output import Output
 from nearkin._persistence.atomic import atomic_path
-from nearkin._tables.write import check_output
 
 
 def check_paths(args: SimpleNamespace, *, table_output: bool = True) -> None:

@@ -30,8 +30,8 @@ serve_options = together(
 def run(args: SimpleNamespace, session: "Session") -> None:
     """Serve the labelling page until Ctrl-C."""
     from nearkin._cli import inputs
+    from nearkin._io.folders import CLASS
     from nearkin._server import Server
-    from nearkin._tables.folders import CLASS
 
     # The page offers named classes in any table, and not only in one of texts.
     classes, args.classes = args.classes, None

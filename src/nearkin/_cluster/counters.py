@@ -8,9 +8,9 @@ import polars as pl
 
 from nearkin._cluster.pieces import Piece
 from nearkin._core.types import Array
-from nearkin._tables.cells import unnamed
-from nearkin._tables.guesses import is_counter, is_monotonic
-from nearkin._tables.numbers import plain_numbers
+from nearkin._encoding.guesses import is_counter, is_monotonic
+from nearkin._io.cells import unnamed
+from nearkin._io.numbers import plain_numbers
 
 
 class Run(NamedTuple):

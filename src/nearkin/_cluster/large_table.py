@@ -20,15 +20,15 @@ from nearkin._cluster.sample import choose, unlabeled_limit
 from nearkin._core.errors import InputError
 from nearkin._core.types import Index
 from nearkin._core.wording import count
+from nearkin._io.labels import read_labels
+from nearkin._io.limits import MAX_CELLS, MAX_ROWS
+from nearkin._io.names import find_column
+from nearkin._io.table import Table
 from nearkin._labelling import neighbors
 from nearkin._labelling.job import Labelling
 from nearkin._labelling.output import Output
 from nearkin._labelling.summary import Summary, combined
 from nearkin._search.exact import without_own
-from nearkin._tables.labels import read_labels
-from nearkin._tables.limits import MAX_CELLS, MAX_ROWS
-from nearkin._tables.names import find_column
-from nearkin._tables.table import Table
 
 
 def _task(function: Any, *arguments: Any) -> Any:

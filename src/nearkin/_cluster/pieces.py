@@ -13,9 +13,9 @@ import polars as pl
 from nearkin._core.errors import InputError
 from nearkin._core.types import Index
 from nearkin._core.wording import first_line, listed
-from nearkin._tables.names import natural_order
-from nearkin._tables.parquet import ParquetFile, unpacked_size
-from nearkin._tables.table import Table
+from nearkin._io.names import natural_order
+from nearkin._io.parquet import ParquetFile, unpacked_size
+from nearkin._io.table import Table
 
 #: A piece takes about this much once unpacked, and as much again as numbers.
 PIECE_BYTES = 2**24

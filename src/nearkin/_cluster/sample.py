@@ -12,7 +12,7 @@ from nearkin._core.errors import InputError
 from nearkin._core.sampling import sampled_ranks
 from nearkin._core.types import Index, Mask
 from nearkin._core.wording import quoted
-from nearkin._tables.frames import as_frame
+from nearkin._io.frames import as_frame
 
 #: Unlabelled rows for a method that has no limit of its own; an encoder may use them.
 _DEFAULT_UNLABELED = 20_000

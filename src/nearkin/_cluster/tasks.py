@@ -10,10 +10,10 @@ from nearkin._cluster.pieces import Piece
 from nearkin._cluster.sample import Choice, chosen_rows, count_values
 from nearkin._core.errors import InputError
 from nearkin._core.types import Array, Index
+from nearkin._io.table import Table
 from nearkin._labelling.job import Labelling
 from nearkin._labelling.output import labelled_table
 from nearkin._labelling.summary import Summary, summarize
-from nearkin._tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)

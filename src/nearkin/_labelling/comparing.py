@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from nearkin._core.types import Array, Index, Mask
-from nearkin._tables.cells import as_text, tidy
-from nearkin._tables.dates import read_dates
-from nearkin._tables.numbers import read_numbers
+from nearkin._io.cells import as_text, tidy
+from nearkin._io.dates import read_dates
+from nearkin._io.numbers import read_numbers
 
 #: A spreadsheet shows a long number with six digits, as in 1.23457E+11.
 _ROUNDING = 1e-5

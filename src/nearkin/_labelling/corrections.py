@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from nearkin._advice.predictions import Predictions
+from nearkin._io.cells import tidy, unnamed, value_keys
+from nearkin._io.numbers import read_numbers
 from nearkin._labelling.comparing import plain_text
 from nearkin._labelling.label_files import LabelFile, TypedLabels
-from nearkin._tables.cells import tidy, unnamed, value_keys
-from nearkin._tables.numbers import read_numbers
 
 #: Confidences are written with four decimals.
 _ROUNDING = 1.5e-4

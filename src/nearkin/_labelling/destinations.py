@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from nearkin._core.errors import InputError
-from nearkin._tables.write import SUFFIXES
+from nearkin._io.write import SUFFIXES
 
 
 def same_file(a: Path, b: Path) -> bool:

@@ -27,7 +27,13 @@ from nearkin._core.tasks import TaskProgress, no_progress
 from nearkin._core.types import Array, Data, Index, LabelArray, Mask
 from nearkin._core.validation import check_count
 from nearkin._core.wording import listed, quoted
+from nearkin._encoding.encoded import Encoded
+from nearkin._encoding.encoder import TableEncoder
 from nearkin._fewlabel.classifier import FewLabelClassifier
+from nearkin._io.cells import tidy, unnamed, value_keys
+from nearkin._io.folders import FOLDER
+from nearkin._io.names import find_column
+from nearkin._io.table import Table
 from nearkin._labelling import (
     auditing,
     leaks,
@@ -43,12 +49,6 @@ from nearkin._labelling.store import LabelStore
 from nearkin._labelling.summary import Summary, describe_group, group_warning, summarize
 from nearkin._persistence import save
 from nearkin._search.exact import without_own
-from nearkin._tables.cells import tidy, unnamed, value_keys
-from nearkin._tables.encoded import Encoded
-from nearkin._tables.encoder import TableEncoder
-from nearkin._tables.folders import FOLDER
-from nearkin._tables.names import find_column
-from nearkin._tables.table import Table
 
 if TYPE_CHECKING:
     from nearkin._labelling.live.workbench import Workbench

@@ -9,12 +9,12 @@ import polars as pl
 from nearkin._core.errors import InputError
 from nearkin._core.types import Data, Index
 from nearkin._core.wording import listed, quoted
+from nearkin._io.cells import tidy, unnamed, value_keys
+from nearkin._io.folders import FOLDER, IMAGE
+from nearkin._io.names import match_names, unique_names
+from nearkin._io.table import Table
 from nearkin._labelling import matching
 from nearkin._labelling.preparing import as_table, earlier_results
-from nearkin._tables.cells import tidy, unnamed, value_keys
-from nearkin._tables.folders import FOLDER, IMAGE
-from nearkin._tables.names import match_names, unique_names
-from nearkin._tables.table import Table
 
 #: A drawn sample has this column, with cells such as "17 of 200".
 DRAW_COLUMN = "audit_draw"

@@ -5,9 +5,9 @@ from scipy import stats
 
 from nearkin._core.types import Mask
 from nearkin._core.wording import listed
-from nearkin._tables.cells import unnamed
-from nearkin._tables.encoded import Encoded
-from nearkin._tables.table import Table
+from nearkin._encoding.encoded import Encoded
+from nearkin._io.cells import unnamed
+from nearkin._io.table import Table
 
 #: With fewer labelled or unlabelled rows than this, a pattern may be chance.
 _FEWEST_ROWS = 5

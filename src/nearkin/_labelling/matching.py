@@ -9,11 +9,11 @@ import polars as pl
 from nearkin._core.errors import InputError
 from nearkin._core.types import Index
 from nearkin._core.wording import count, listed, quoted
+from nearkin._io.cells import as_text, tidy
+from nearkin._io.folders import IMAGE
+from nearkin._io.names import match_names, unique_names
+from nearkin._io.table import Table
 from nearkin._labelling.comparing import changed_cells, plain_text
-from nearkin._tables.cells import as_text, tidy
-from nearkin._tables.folders import IMAGE
-from nearkin._tables.names import match_names, unique_names
-from nearkin._tables.table import Table
 
 #: A line that is about no row of the table gets this position.
 UNKNOWN = -1

@@ -9,9 +9,9 @@ import polars as pl
 from nearkin._core.errors import InputError
 from nearkin._core.types import Index
 from nearkin._core.wording import count, quoted
+from nearkin._io.cells import as_text, unnamed
+from nearkin._io.labels import read_labels
 from nearkin._labelling.label_files import TypedLabels
-from nearkin._tables.cells import as_text, unnamed
-from nearkin._tables.labels import read_labels
 
 
 @dataclass(frozen=True, eq=False)

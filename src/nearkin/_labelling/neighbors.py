@@ -14,9 +14,9 @@ from nearkin._estimators.neighbors import NeighborIndex
 from nearkin._geometry.metric import Metric
 from nearkin._geometry.quadratic import LinearMetric
 from nearkin._geometry.space import fit_space
+from nearkin._io.limits import MAX_CELLS
+from nearkin._io.table import Table
 from nearkin._labelling.output import Output
-from nearkin._tables.limits import MAX_CELLS
-from nearkin._tables.table import Table
 
 #: Queries are searched this many at a time, so that progress can be shown.
 _BATCH_ROWS = 10_000

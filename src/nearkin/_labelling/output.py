@@ -10,6 +10,9 @@ import polars as pl
 from nearkin._advice.predictions import Predictions
 from nearkin._core.types import Index, Mask
 from nearkin._core.wording import quoted
+from nearkin._io.names import unique_names
+from nearkin._io.table import Table
+from nearkin._io.write import write_table
 from nearkin._labelling.destinations import check_destination, same_file
 from nearkin._labelling.replacing import (
     holds_work,
@@ -18,9 +21,6 @@ from nearkin._labelling.replacing import (
     mark_untouched,
 )
 from nearkin._persistence.atomic import atomic_path
-from nearkin._tables.names import unique_names
-from nearkin._tables.table import Table
-from nearkin._tables.write import write_table
 
 
 class Output:

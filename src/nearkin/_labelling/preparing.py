@@ -12,14 +12,14 @@ from sklearn.base import clone
 from nearkin._core.errors import InputError
 from nearkin._core.types import Data
 from nearkin._core.wording import listed, quoted
-from nearkin._tables.cells import unnamed
-from nearkin._tables.encoder import TableEncoder
-from nearkin._tables.folders import CLASS, FOLDER, IMAGE
-from nearkin._tables.frames import as_frame
-from nearkin._tables.kinds import column_options
-from nearkin._tables.names import find_column, match_names
-from nearkin._tables.read import read_table
-from nearkin._tables.table import Table
+from nearkin._encoding.encoder import TableEncoder
+from nearkin._encoding.kinds import column_options
+from nearkin._io.cells import unnamed
+from nearkin._io.folders import CLASS, FOLDER, IMAGE
+from nearkin._io.frames import as_frame
+from nearkin._io.names import find_column, match_names
+from nearkin._io.read import read_table
+from nearkin._io.table import Table
 
 #: A column with more different numbers than this may be a measurement.
 _MANY_CLASSES = 20

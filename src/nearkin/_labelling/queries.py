@@ -11,13 +11,13 @@ from nearkin._core.tasks import TaskProgress
 from nearkin._core.types import Array, Data
 from nearkin._core.wording import quoted
 from nearkin._embedding.pictures import SUFFIXES as PICTURE_SUFFIXES
+from nearkin._encoding.encoded import Encoded
+from nearkin._encoding.encoder import TableEncoder
+from nearkin._io.formats import FORMATS
+from nearkin._io.table import Table
+from nearkin._io.write import SUFFIXES as TABLE_SUFFIXES
 from nearkin._labelling.preparing import as_table
 from nearkin._labelling.saved import encode_other
-from nearkin._tables.encoded import Encoded
-from nearkin._tables.encoder import TableEncoder
-from nearkin._tables.formats import FORMATS
-from nearkin._tables.table import Table
-from nearkin._tables.write import SUFFIXES as TABLE_SUFFIXES
 
 _FILE_ENDINGS = (*PICTURE_SUFFIXES, *TABLE_SUFFIXES, *(f".{f}" for f in FORMATS), ".gz")
 _NOUNS = {"text": "free text", "image": "pictures"}

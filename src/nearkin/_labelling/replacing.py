@@ -14,8 +14,8 @@ from itertools import count
 from pathlib import Path
 
 from nearkin._core.errors import InputError
-from nearkin._tables.names import match_names
-from nearkin._tables.read import read_table
+from nearkin._io.names import match_names
+from nearkin._io.read import read_table
 
 #: The checksum takes up the digits of the time below 10 ms, in steps of 100 ns, which
 #: is the finest that Windows keeps.

@@ -12,11 +12,11 @@ from nearkin._core.errors import InputError
 from nearkin._core.pipelines import earlier_steps, last_step
 from nearkin._core.tasks import TaskProgress
 from nearkin._core.wording import count
+from nearkin._encoding.encoded import Encoded
+from nearkin._encoding.encoder import NumberReader, TableEncoder
+from nearkin._io.names import numbered
+from nearkin._io.table import Table
 from nearkin._persistence import load
-from nearkin._tables.encoded import Encoded
-from nearkin._tables.encoder import NumberReader, TableEncoder
-from nearkin._tables.names import numbered
-from nearkin._tables.table import Table
 
 
 def encoder_and_classifier(model: Any) -> tuple[TableEncoder, Any]:

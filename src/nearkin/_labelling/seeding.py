@@ -11,10 +11,10 @@ from nearkin._core.errors import InputError
 from nearkin._core.tasks import TaskProgress, no_progress
 from nearkin._core.types import Array, Mask
 from nearkin._core.wording import listed
-from nearkin._tables.blocks import name_rows
-from nearkin._tables.cells import tidy, value_keys
-from nearkin._tables.columns.text import TextColumn
-from nearkin._tables.encoded import Encoded
+from nearkin._encoding.blocks import name_rows
+from nearkin._encoding.columns.text import TextColumn
+from nearkin._encoding.encoded import Encoded
+from nearkin._io.cells import tidy, value_keys
 
 #: A class starts from so many texts, or from a fifth of an equal share of the rows.
 _SEEDS, _SEED_SHARE = 8, 0.2

@@ -13,13 +13,13 @@ from nearkin._advice.predictions import Predictions
 from nearkin._core.errors import InputError
 from nearkin._core.types import Data, Index
 from nearkin._core.wording import count, quoted
+from nearkin._io.cells import unnamed
+from nearkin._io.labels import read_labels
+from nearkin._io.table import Table
 from nearkin._labelling.corrections import find_corrections
 from nearkin._labelling.label_files import LabelFile, TypedLabels, read_label_file
 from nearkin._labelling.merging import Merged, merge_labels
 from nearkin._labelling.preparing import doubts_about_classes
-from nearkin._tables.cells import unnamed
-from nearkin._tables.labels import read_labels
-from nearkin._tables.table import Table
 
 
 def _each(sources: Data) -> list[Data]:

@@ -98,45 +98,45 @@ STORED_CLASSES = (
     ),
     StoredClass(
         "NumberColumn",
-        "nearkin._tables.columns.number:NumberColumn",
+        "nearkin._encoding.columns.number:NumberColumn",
         "name quantiles unit marks_gaps",
         migrations=(added(marks_gaps=False),),
     ),
     StoredClass(
         "DateColumn",
-        "nearkin._tables.columns.date:DateColumn",
+        "nearkin._encoding.columns.date:DateColumn",
         "name order first_day",
         migrations=(added(first_day=0.0),),
     ),
     StoredClass(
         "CategoryColumn",
-        "nearkin._tables.columns.category:CategoryColumn",
+        "nearkin._encoding.columns.category:CategoryColumn",
         "name keys shown blank_is_value exact",
         migrations=(added(blank_is_value=False, exact=False),),
     ),
     StoredClass(
         "OptionsColumn",
-        "nearkin._tables.columns.options:OptionsColumn",
+        "nearkin._encoding.columns.options:OptionsColumn",
         "name separator keys shown blank_is_value",
     ),
     StoredClass(
         "TextColumn",
-        "nearkin._tables.columns.topics:TopicsColumn",
+        "nearkin._encoding.columns.topics:TopicsColumn",
         "name words weights components",
     ),
     StoredClass(
         "TextBlocks",
-        "nearkin._tables.columns.text:TextColumn",
+        "nearkin._encoding.columns.text:TextColumn",
         "name words model width",
     ),
-    StoredClass("Words", "nearkin._tables.words:Words", "terms rarities components"),
+    StoredClass("Words", "nearkin._encoding.words:Words", "terms rarities components"),
     StoredClass(
-        "ImageColumn", "nearkin._tables.columns.image:ImageColumn", "name model width"
+        "ImageColumn", "nearkin._encoding.columns.image:ImageColumn", "name model width"
     ),
     StoredClass("Pretrained", "nearkin._embedding.hub:Pretrained", "name revision"),
     StoredClass(
         "Weights",
-        "nearkin._tables.weights:Weights",
+        "nearkin._encoding.weights:Weights",
         "stops is_block priors scales shares names named",
     ),
     # Metrics

@@ -8,9 +8,9 @@ from nearkin._advice.evaluation import Evaluation
 from nearkin._advice.predictions import Predictions
 from nearkin._core.types import Index
 from nearkin._embedding.pictures import thumbnail_address
-from nearkin._tables.encoded import Encoded
-from nearkin._tables.encoder import TableEncoder
-from nearkin._tables.table import Table
+from nearkin._encoding.encoded import Encoded
+from nearkin._encoding.encoder import TableEncoder
+from nearkin._io.table import Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,10 @@ import polars as pl
 
 from nearkin._core.types import Array, Index, Mask
 from nearkin._estimators.neighbors import NeighborIndex
+from nearkin._io.cells import as_text, unnamed
 from nearkin._report.embedding import choose_points, embed
 from nearkin._report.importance import column_shares
 from nearkin._report.run import Run
-from nearkin._tables.cells import as_text, unnamed
 
 MAX_REGIONS, MAX_REGIONS_OF_ONE_COLUMN, BARS_A_REGION = 12, 100, 5
 MAX_CASES, NEIGHBORS_A_CASE, CELLS_A_ROW = 8, 3, 5

@@ -12,7 +12,7 @@ from nearkin._core.types import Array, Index
 from nearkin._geometry.expansions import Expansion
 from nearkin._geometry.metric import Metric
 from nearkin._geometry.quadratic import QuadraticMetric, expansion_of
-from nearkin._search.cells import Cells, make_cells
+from nearkin._search.cells import CandidateGroups, group_candidates
 
 
 class Bounds(ABC):
@@ -34,7 +34,7 @@ class Bounds(ABC):
         """Return lower bounds to some candidates, in each query's unit."""
 
     @cached_property
-    def cells(self) -> Cells | None:
+    def cells(self) -> CandidateGroups | None:
         """Groups of candidates that can be ruled out whole, if there are any."""
         return None
 
@@ -146,8 +146,8 @@ class ProductBounds(Bounds):
         return probes @ self.stored(probes.dtype.type)[columns].T
 
     @cached_property
-    def cells(self) -> Cells | None:
-        return make_cells(self.expansion, self.candidates)
+    def cells(self) -> CandidateGroups | None:
+        return group_candidates(self.expansion, self.candidates)
 
     def slack(self, probes: Array) -> float:
         # A value is low by the allowance that `probes` subtracts, and rounding may

@@ -22,7 +22,7 @@ _MAX_CONDITION = 1e8
 _ALLOWANCE = 1e-5
 
 
-class Cells:
+class CandidateGroups:
     """The candidates grouped by cell, with lower bounds from queries to each group.
 
     Attributes
@@ -83,7 +83,7 @@ class Cells:
         return homes, lower * (1 - _ALLOWANCE)
 
 
-def make_cells(expansion: Expansion, candidates: Array) -> Cells | None:
+def group_candidates(expansion: Expansion, candidates: Array) -> CandidateGroups | None:
     """Return the cells of the points `candidates`, or None if they would not help."""
     if not isinstance(expansion, LocalExpansion):
         return None
@@ -95,4 +95,4 @@ def make_cells(expansion: Expansion, candidates: Array) -> Cells | None:
         return None
     values = np.linalg.eigvalsh(expansion.matrices)
     invertible = (values[:, 0] * _MAX_CONDITION > values[:, -1]).all()
-    return Cells(expansion, candidates) if invertible else None
+    return CandidateGroups(expansion, candidates) if invertible else None

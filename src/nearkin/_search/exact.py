@@ -10,7 +10,7 @@ from nearkin._core.threads import map_blocks
 from nearkin._core.types import Array, Index, Mask
 from nearkin._geometry.metric import Metric
 from nearkin._search.bounds import make_bounds
-from nearkin._search.cells import Cells
+from nearkin._search.cells import CandidateGroups
 
 #: Queries and candidates in a tile, which then fits one core's cache.
 _TILE_ROWS, _TILE_COLUMNS = 512, 1024
@@ -131,7 +131,7 @@ class Searcher:
         return row_blocks(self.n_candidates, 1, _TILE_COLUMNS)
 
     def _block(
-        self, queries: Array, k: int, compiled: bool, cells: Cells | None
+        self, queries: Array, k: int, compiled: bool, cells: CandidateGroups | None
     ) -> tuple[Array, Index]:
         """Lengthen the shortlists until each provably holds its query's answer."""
         squared = np.empty((len(queries), k))
@@ -155,7 +155,12 @@ class Searcher:
         return squared, found
 
     def _shortlist(
-        self, queries: Array, length: int, k: int, compiled: bool, cells: Cells | None
+        self,
+        queries: Array,
+        length: int,
+        k: int,
+        compiled: bool,
+        cells: CandidateGroups | None,
     ) -> tuple[Array, Index]:
         """Return each query's `length` smallest bounds in order, and their rows."""
         precise = length >= max(_LONG, 8 * k)
@@ -182,7 +187,7 @@ class Searcher:
 
     def _merge_cells(
         self,
-        cells: Cells,
+        cells: CandidateGroups,
         homes: Index,
         lower: Array,
         probes: Array,

@@ -3,8 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from nearkin._io.write import SUFFIXES
 from nearkin._labelling.job import Labelling
-from nearkin._tables.write import SUFFIXES
 
 NAMES = (*(f"labelled{suffix}" for suffix in SUFFIXES), "model.nearkin", "report.html")
 

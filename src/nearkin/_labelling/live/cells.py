@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from nearkin._core.types import Index
+from nearkin._io.cells import as_text, unnamed
 from nearkin._labelling.job import Labelling
 from nearkin._labelling.preparing import earlier_results
-from nearkin._tables.cells import as_text, unnamed
 
 #: Of a wider table, only so many columns are shown and searched.
 MAX_COLUMNS = 200

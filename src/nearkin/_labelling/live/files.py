@@ -15,6 +15,10 @@ from filelock import FileLock, Timeout
 
 from nearkin._core.errors import InputError
 from nearkin._core.wording import quoted
+from nearkin._io.cells import as_text
+from nearkin._io.names import match_names
+from nearkin._io.read import read_table
+from nearkin._io.table import Table
 from nearkin._labelling.destinations import check_destination, same_file
 from nearkin._labelling.label_files import (
     DRAW_COLUMN,
@@ -26,10 +30,6 @@ from nearkin._labelling.live.work import Sample, StartingLabels, Work
 from nearkin._labelling.matching import row_column
 from nearkin._labelling.preparing import earlier_results
 from nearkin._persistence.atomic import atomic_path
-from nearkin._tables.cells import as_text
-from nearkin._tables.names import match_names
-from nearkin._tables.read import read_table
-from nearkin._tables.table import Table
 
 #: Each line repeats so many of its row's cells, by which a changed table is noticed.
 #: Whole rows would make each save slow.

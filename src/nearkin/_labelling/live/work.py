@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin._core.types import Index
-from nearkin._tables.cells import as_text
+from nearkin._io.cells import as_text
 
 #: The code of a row that has no class.
 NO_CLASS = -1

@@ -1,0 +1,99 @@
+"""Find the groups of an encoder's columns, and what its classes' names mean."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from nearkin._core.labels import as_labels, labeled_mask
+from nearkin._core.tasks import TaskProgress
+from nearkin._core.types import Array, Data, Index
+from nearkin._encoding.columns.base import Column
+from nearkin._encoding.columns.text import TextColumn
+from nearkin._encoding.weights import Weights
+from nearkin._encoding.words import UNSPACED
+
+#: A vector of so many numbers is an embedding. A shorter one holds measurements.
+_LONG_VECTOR = 16
+#: More different labels than this are no classes.
+_MOST_NAMES = 1000
+#: A name says something if it has three letters in a row, or one of these scripts.
+_WORDLIKE = re.compile(rf"[^\W\d_]{{3}}|[{UNSPACED}\u0900-\u0dff\uac00-\ud7af]")
+
+
+def unfitted_weights(columns: Sequence[Column], vectors: set[str]) -> Weights | None:
+    """Return equal weights, or None if there is no block.
+
+    `vectors` are the table's columns that were spread out, as ``name[0]`` and so on.
+    """
+
+    def source(column: Column) -> str:
+        vector = column.name.rpartition("[")[0]
+        return vector if vector in vectors else column.name
+
+    groups: list[tuple[int, float | None]] = []
+    for _, found in groupby(columns, source):
+        alike = list(found)
+        widths = [len(column.feature_names) for column in alike]
+        if len(alike) >= _LONG_VECTOR:
+            groups.append((sum(widths), 1.0))
+        elif alike[0].blocks:
+            groups += [(block.width, block.weight) for block in alike[0].blocks]
+        elif alike[0].is_measurement:  # The mark of a gap has a scale of its own.
+            groups += [(1, None)] * sum(widths)
+        else:
+            groups += [(width, None) for width in widths]
+    return Weights.unfitted(groups) if any(prior for _, prior in groups) else None
+
+
+def _as_words(name: str) -> str:
+    """Return "card_not_working" or "CardNotWorking" with spaces."""
+    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_/.-]", " ", name).split())
+
+
+def name_rows(
+    columns: Sequence[Column], names: Sequence[str], progress: TaskProgress
+) -> Array:
+    """Return the unscaled rows that have each name as their text, and NaN elsewhere."""
+    parts, texts = [], [_as_words(name) for name in names]
+    for column in columns:
+        if names and isinstance(column, TextColumn):
+            parts.append(column.vectors(texts, progress))
+        else:
+            parts.append(np.full((len(names), len(column.feature_names)), np.nan))
+    rows = np.hstack(parts)
+    rows[np.array([not _WORDLIKE.search(text) for text in texts], bool)] = np.nan
+    return rows
+
+
+def _classes(y: Data, n_rows: int) -> tuple[list[object], Index]:
+    """Return the classes and codes of any `y`; the classifier will judge it."""
+    codes = np.full(n_rows, -1)
+    if y is None or np.asarray(y, dtype=object).shape != (n_rows,):
+        return [], codes
+    values = as_labels(y)
+    known = labeled_mask(values)
+    labels = values[known].tolist()
+    classes = sorted(set(labels), key=str)
+    places = {label: code for code, label in enumerate(classes)}
+    codes[known] = [places[label] for label in labels]
+    return classes, codes
+
+
+def learned(
+    weights: Weights,
+    columns: Sequence[Column],
+    X: Array,
+    y: Data,
+    progress: TaskProgress,
+) -> Weights:
+    """Return the weights, with the classes' names, for unscaled rows and labels."""
+    classes, codes = _classes(y, len(X))
+    is_text = any(isinstance(column, TextColumn) for column in columns)
+    names = [str(label) for label in classes if isinstance(label, str) and is_text]
+    if len(names) > _MOST_NAMES:
+        names = []
+    named = name_rows(columns, names, progress)
+    return replace(weights.fitted(X, codes), names=tuple(names), named=named)

@@ -1,0 +1,46 @@
+"""What there is to show of texts and pictures, besides their numbers."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearkin._core.types import LabelArray
+from nearkin._encoding.words import telling_words
+from nearkin._io.cells import tidy
+from nearkin._io.folders import picture_paths
+from nearkin._io.names import match_names
+
+#: The words of the classes are counted in at most so many rows.
+_MOST_TEXTS = 5000
+
+
+def _of_kind(
+    frame: pl.DataFrame, kinds: Mapping[str, str], kind: str
+) -> list[pl.Series]:
+    wanted = [name for name in kinds if kinds[name] == kind]
+    return [frame[name] for name in match_names(wanted, frame.columns).values()]
+
+
+def row_pictures(
+    frame: pl.DataFrame, kinds: Mapping[str, str], folder: Path | None
+) -> list[Path | None]:
+    """Return each row's file in the first column of pictures."""
+    columns = _of_kind(frame, kinds, "image")
+    return picture_paths(columns[0], folder) if columns else [None] * len(frame)
+
+
+def class_words(
+    frame: pl.DataFrame, kinds: Mapping[str, str], labels: LabelArray
+) -> dict[Any, list[str]]:
+    """Return the words that set each class apart, in all columns of free text."""
+    step = 1 + len(frame) // _MOST_TEXTS
+    columns = [tidy(c[::step]).fill_null("") for c in _of_kind(frame, kinds, "text")]
+    classes, codes = np.unique(labels[::step], return_inverse=True)
+    if not columns or len(classes) < 2:
+        return {}
+    texts = [" ".join(parts) for parts in zip(*columns, strict=True)]
+    found = telling_words(texts, [codes == code for code in range(len(classes))])
+    return dict(zip(classes.tolist(), found, strict=True))

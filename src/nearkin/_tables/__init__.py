@@ -1,1 +1,0 @@
-"""Files to cells, cells to numbers, and cells back to files."""
