@@ -44,12 +44,17 @@ def run_examples(text, names):
                 assert result.exit_code == 0, f"nearkin {line}\n{result.output}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def run_page(page, folder, monkeypatch):
+    monkeypatch.chdir(folder)
     # Pickle finds an example's classes only in a module that can be imported.
     monkeypatch.setitem(sys.modules, "example", module := ModuleType("example"))
     run_examples(page.read_text(encoding="utf-8"), vars(module))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    run_page(page, tmp_path, monkeypatch)
 
 
 @pytest.mark.parametrize(
