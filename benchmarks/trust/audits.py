@@ -5,8 +5,8 @@ from scipy import stats
 
 from benchmarks.trust.problems import random_labels, shuffled, suggested_labels
 from nearkin import FewLabelClassifier
-from nearkin._advice.audit import audit_predictions
-from nearkin._advice.predictions import fitted_rows
+from nearkin._checking.audit import audit_predictions
+from nearkin._targets.predictions import fitted_rows
 
 SETS = (
     *("titanic", "telco", "digits", "pendigits", "satimage", "spambase", "splice"),

@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.trust.problems import random_labels, shuffled
 from nearkin import FewLabelClassifier
-from nearkin._advice.evaluation import cross_validate
+from nearkin._checking.evaluation import cross_validate
 
 #: Each data set, with its number of labels.
 CASES = (

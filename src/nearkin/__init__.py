@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from nearkin._estimators.registry import ESTIMATORS as _ESTIMATORS
 
 if TYPE_CHECKING:
-    from nearkin._advice.audit import Audit, audit
-    from nearkin._advice.explanation import Explanation, explain
-    from nearkin._advice.suggestion import suggest
-    from nearkin._advice.suspects import suspect_labels
+    from nearkin._checking.audit import Audit, audit
+    from nearkin._checking.explanation import Explanation, explain
+    from nearkin._checking.suspects import suspect_labels
+    from nearkin._choosing.informative import suggest
     from nearkin._estimators.kernel import ONJKL, ONKL
     from nearkin._estimators.linear.issml import ISSML
     from nearkin._estimators.linear.lmnn import LMNN
@@ -54,16 +54,16 @@ __all__ = [
 # Names load on first use, which keeps the command line quick to start.
 _HOMES = {
     **_ESTIMATORS,
-    "Audit": "nearkin._advice.audit",
-    "Explanation": "nearkin._advice.explanation",
+    "Audit": "nearkin._checking.audit",
+    "Explanation": "nearkin._checking.explanation",
     "Labelling": "nearkin._labelling.job",
     "NeighborIndex": "nearkin._estimators.neighbors",
-    "audit": "nearkin._advice.audit",
-    "explain": "nearkin._advice.explanation",
+    "audit": "nearkin._checking.audit",
+    "explain": "nearkin._checking.explanation",
     "load": "nearkin._persistence",
     "save": "nearkin._persistence",
-    "suggest": "nearkin._advice.suggestion",
-    "suspect_labels": "nearkin._advice.suspects",
+    "suggest": "nearkin._choosing.informative",
+    "suspect_labels": "nearkin._checking.suspects",
 }
 _MODULES = ("kernels", "metric_learn", "model_selection", "parts", "plots", "tables")
 

@@ -24,8 +24,8 @@ from nearkin import (
     suggest,
     suspect_labels,
 )
-from nearkin._advice.suggestion import _cover
-from nearkin._advice.suspects import held_out_probabilities
+from nearkin._checking.suspects import held_out_probabilities
+from nearkin._choosing.informative import _cover
 from nearkin._geometry.quadratic import euclidean
 from nearkin.model_selection import hide_labels
 from nearkin.tables import TableEncoder
@@ -94,7 +94,7 @@ def test_labelled_rows_are_never_suggested(table):
 
 
 def test_a_large_table_is_sampled_by_the_seed(table, monkeypatch):
-    monkeypatch.setattr("nearkin._advice.suggestion._CANDIDATES", 30)
+    monkeypatch.setattr("nearkin._choosing.informative._CANDIDATES", 30)
     X, y, _ = table
     first, again, other = (suggest(X, y, 5, random_state=s) for s in (0, 0, 1))
     assert_array_equal(first, again)

@@ -12,9 +12,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from nearkin import PULLMS, FewLabelClassifier, Labelling, audit, suspect_labels
-from nearkin._advice.certification import certified_threshold, rows_needed
-from nearkin._advice.counts import class_count
-from nearkin._advice.suspects import contradicted
+from nearkin._checking.certification import certified_threshold, rows_needed
+from nearkin._checking.counts import class_count
+from nearkin._checking.suspects import contradicted
 from nearkin.model_selection import hide_labels
 from nearkin.tables import TableEncoder
 from tests.labelling.test_loop import TABLE, column, truth, typed

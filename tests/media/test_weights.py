@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.pipeline import make_pipeline
 
 from nearkin import LMNN, ONKL, PULLMS, FewLabelClassifier, Labelling
-from nearkin._advice import suspects
+from nearkin._checking import suspects
 from nearkin._core.record import for_labels, is_scaled
 from nearkin._encoding.weights import _held_out_distances
 from nearkin.tables import TableEncoder

@@ -5,8 +5,8 @@ from scipy import stats
 from sklearn.base import BaseEstimator
 from sklearn.metrics import f1_score, roc_auc_score
 
-from nearkin._advice.evaluation import cross_validate
-from nearkin._advice.intervals import error_difference, macro_auc, macro_f1, share_of
+from nearkin._checking.evaluation import cross_validate
+from nearkin._checking.intervals import error_difference, macro_auc, macro_f1, share_of
 from nearkin._geometry.quadratic import LinearMetric
 from nearkin._geometry.space import Space
 from nearkin._report.importance import column_shares

@@ -9,7 +9,7 @@ from sklearn import datasets
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 
-from nearkin._advice.evaluation import BASELINE, baseline
+from nearkin._checking.evaluation import BASELINE, baseline
 from nearkin._cli import models, outputs
 from nearkin._cli.session import Session
 from nearkin._core.errors import InputError

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from nearkin._advice.audit import DEFAULT_ACCEPT
+from nearkin._checking.audit import DEFAULT_ACCEPT
 from nearkin._cli import label_options, models
 from nearkin._cli.options import LAYOUT, MODELS
 from nearkin._cli.session import Session

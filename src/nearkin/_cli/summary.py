@@ -2,12 +2,12 @@
 
 from types import SimpleNamespace
 
-from nearkin._advice.intervals import Estimate
-from nearkin._advice.predictions import UNCERTAIN
+from nearkin._checking.intervals import Estimate
 from nearkin._cli import outputs
 from nearkin._cli.session import Session
 from nearkin._core.wording import count, listed
 from nearkin._labelling.summary import Summary
+from nearkin._targets.predictions import UNCERTAIN
 
 
 def _estimate(values: Summary) -> Estimate:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nearkin._advice.predictions import Predictions, replace_rows
 from nearkin._cluster.nearest import Nearest, search_piece
 from nearkin._cluster.pieces import Piece
 from nearkin._cluster.sample import Choice, chosen_rows, count_values
@@ -14,6 +13,7 @@ from nearkin._io.table import Table
 from nearkin._labelling.job import Labelling
 from nearkin._labelling.output import labelled_table
 from nearkin._labelling.summary import Summary, summarize
+from nearkin._targets.predictions import Predictions, replace_rows
 
 
 @dataclass(frozen=True, eq=False)

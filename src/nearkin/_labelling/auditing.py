@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin._advice.audit import Audit
-from nearkin._advice.predictions import Predictions, with_given
+from nearkin._checking.audit import Audit
 from nearkin._core.errors import InputError
 from nearkin._core.types import Index, Mask
 from nearkin._io.table import Table
 from nearkin._labelling.label_files import DRAW_COLUMN
 from nearkin._labelling.output import Output
 from nearkin._labelling.preparing import earlier_results, without_columns
+from nearkin._targets.predictions import Predictions, with_given
 
 
 def draw_sample(

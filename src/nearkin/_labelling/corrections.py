@@ -9,11 +9,11 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from nearkin._advice.predictions import Predictions
 from nearkin._io.cells import tidy, unnamed, value_keys
 from nearkin._io.numbers import read_numbers
 from nearkin._labelling.comparing import plain_text
 from nearkin._labelling.label_files import LabelFile, TypedLabels
+from nearkin._targets.predictions import Predictions
 
 #: Confidences are written with four decimals.
 _ROUNDING = 1.5e-4

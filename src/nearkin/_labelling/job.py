@@ -12,16 +12,15 @@ import polars as pl
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from nearkin._advice.audit import DEFAULT_ACCEPT, Audit, audit_predictions, check_accept
-from nearkin._advice.evaluation import Evaluation, TooFewLabelsError, cross_validate
-from nearkin._advice.groups import unreached_groups
-from nearkin._advice.predictions import (
-    Predictions,
-    fitted_rows,
-    predict_rows,
-    replace_rows,
+from nearkin._checking.audit import (
+    DEFAULT_ACCEPT,
+    Audit,
+    audit_predictions,
+    check_accept,
 )
-from nearkin._advice.suggestion import suggest
+from nearkin._checking.evaluation import Evaluation, TooFewLabelsError, cross_validate
+from nearkin._checking.groups import unreached_groups
+from nearkin._choosing.informative import suggest
 from nearkin._core.errors import InputError
 from nearkin._core.tasks import TaskProgress, no_progress
 from nearkin._core.types import Array, Data, Index, LabelArray, Mask
@@ -49,6 +48,12 @@ from nearkin._labelling.store import LabelStore
 from nearkin._labelling.summary import Summary, describe_group, group_warning, summarize
 from nearkin._persistence import save
 from nearkin._search.exact import without_own
+from nearkin._targets.predictions import (
+    Predictions,
+    fitted_rows,
+    predict_rows,
+    replace_rows,
+)
 
 if TYPE_CHECKING:
     from nearkin._labelling.live.workbench import Workbench

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import polars as pl
 
-from nearkin._advice.predictions import Predictions
 from nearkin._core.types import Index, Mask
 from nearkin._core.wording import quoted
 from nearkin._io.names import unique_names
@@ -21,6 +20,7 @@ from nearkin._labelling.replacing import (
     mark_untouched,
 )
 from nearkin._persistence.atomic import atomic_path
+from nearkin._targets.predictions import Predictions
 
 
 class Output:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin._advice.predictions import Predictions
 from nearkin._core.errors import InputError
 from nearkin._core.types import Data, Index
 from nearkin._core.wording import count, quoted
@@ -20,6 +19,7 @@ from nearkin._labelling.corrections import find_corrections
 from nearkin._labelling.label_files import LabelFile, TypedLabels, read_label_file
 from nearkin._labelling.merging import Merged, merge_labels
 from nearkin._labelling.preparing import doubts_about_classes
+from nearkin._targets.predictions import Predictions
 
 
 def _each(sources: Data) -> list[Data]:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from nearkin._advice.groups import Group
-from nearkin._advice.predictions import UNCERTAIN, Predictions
+from nearkin._checking.groups import Group
 from nearkin._core.types import Index
 from nearkin._core.wording import listed, quoted
+from nearkin._targets.predictions import UNCERTAIN, Predictions
 
 Summary = dict[str, Any]
 

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from nearkin._advice.intervals import Estimate, share_of
-from nearkin._advice.predictions import UNCERTAIN
+from nearkin._checking.intervals import Estimate, share_of
 from nearkin._core.types import Array, Index
 from nearkin._report.run import Run
+from nearkin._targets.predictions import UNCERTAIN
 
 MAX_CONFUSIONS = 10
 _BAND_EDGES = (0, 0.5, UNCERTAIN, 0.9, 0.95, np.inf)

@@ -5,10 +5,10 @@ from importlib.metadata import version
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from nearkin._advice.predictions import UNCERTAIN
 from nearkin._core.wording import with_flags
 from nearkin._report import checks, sections
 from nearkin._report.run import Run
+from nearkin._targets.predictions import UNCERTAIN
 
 #: Okabe and Ito's colours, then Paul Tol's; both stay apart for colour-blind readers.
 _PALETTE = (

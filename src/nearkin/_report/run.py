@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from nearkin._advice.audit import Audit
-from nearkin._advice.evaluation import Evaluation
-from nearkin._advice.predictions import Predictions
+from nearkin._checking.audit import Audit
+from nearkin._checking.evaluation import Evaluation
 from nearkin._core.types import Index
 from nearkin._embedding.pictures import thumbnail_address
 from nearkin._encoding.encoded import Encoded
 from nearkin._encoding.encoder import TableEncoder
 from nearkin._io.table import Table
+from nearkin._targets.predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)

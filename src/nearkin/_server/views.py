@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from nearkin._advice.predictions import UNCERTAIN
 from nearkin._core.errors import InputError
 from nearkin._core.types import Index
 from nearkin._core.wording import with_flags
@@ -22,6 +21,7 @@ from nearkin._labelling.live.state import State
 from nearkin._labelling.live.work import NO_CLASS
 from nearkin._labelling.live.workbench import Workbench
 from nearkin._labelling.neighbors import positions
+from nearkin._targets.predictions import UNCERTAIN
 
 Json = dict[str, Any]
 

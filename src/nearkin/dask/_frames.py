@@ -7,7 +7,6 @@ from dask.base import compute
 from dask.delayed import delayed
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin._advice.predictions import predict_rows, with_given
 from nearkin._cluster.nearest import Nearest, merged, search_piece
 from nearkin._cluster.sample import (
     Choice,
@@ -23,6 +22,7 @@ from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_count, validate_rows
 from nearkin._core.wording import listed
 from nearkin._labelling.output import prediction_columns
+from nearkin._targets.predictions import predict_rows, with_given
 
 Model = TypeVar("Model")
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin._advice.predictions import Predictions
 from nearkin._core.types import Array, Index
 from nearkin._geometry.metric import Metric
 from nearkin._labelling.job import Labelling
 from nearkin._labelling.live.work import NO_CLASS, StartingLabels, Work
 from nearkin._labelling.neighbors import plain_metric, positions
+from nearkin._targets.predictions import Predictions
 
 #: Each fit suggests so many rows, which lasts until the next unless that is very slow.
 _QUEUE_LENGTH = 50

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nearkin._advice.evaluation import TooFewLabelsError
-from nearkin._advice.groups import Group, unreached_groups
-from nearkin._advice.intervals import Estimate
+from nearkin._checking.evaluation import TooFewLabelsError
+from nearkin._checking.groups import Group, unreached_groups
+from nearkin._checking.intervals import Estimate
 from nearkin._labelling.live.fits import Fit
 from nearkin._report.checks import Checked, Confusion, confusions
 

@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import stats
 
-from nearkin._advice.audit import Audit, audit_predictions
-from nearkin._advice.counts import class_count
-from nearkin._advice.intervals import Estimate
+from nearkin._checking.audit import Audit, audit_predictions
+from nearkin._checking.counts import class_count
+from nearkin._checking.intervals import Estimate
 from nearkin._labelling.live.fits import Fit
 from nearkin._labelling.live.work import Sample
 

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearkin._advice.audit import DEFAULT_ACCEPT, check_accept
+from nearkin._checking.audit import DEFAULT_ACCEPT, check_accept
 from nearkin._core.errors import InputError
 from nearkin._core.tasks import no_progress
 from nearkin._core.validation import check_count

@@ -9,10 +9,9 @@ from scipy import stats
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin._advice.certification import certified_threshold, rows_needed
-from nearkin._advice.counts import class_count
-from nearkin._advice.intervals import Estimate
-from nearkin._advice.predictions import Predictions, predict_rows, with_given
+from nearkin._checking.certification import certified_threshold, rows_needed
+from nearkin._checking.counts import class_count
+from nearkin._checking.intervals import Estimate
 from nearkin._core.errors import InputError
 from nearkin._core.labels import (
     UNLABELED,
@@ -25,6 +24,7 @@ from nearkin._core.pipelines import last_step
 from nearkin._core.types import Data, Index, LabelArray, Mask
 from nearkin._core.validation import check_number
 from nearkin._core.wording import count, listed
+from nearkin._targets.predictions import Predictions, predict_rows, with_given
 
 #: Unless asked otherwise, this share of the accepted rows must be right.
 DEFAULT_ACCEPT = 0.95

@@ -13,14 +13,18 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import scale
 
-from nearkin._advice.intervals import (
+from nearkin._checking.intervals import (
     Estimate,
     error_difference,
     macro_auc,
     macro_f1,
     share_of,
 )
-from nearkin._advice.suspects import contradicted, held_out_probabilities, taking_codes
+from nearkin._checking.suspects import (
+    contradicted,
+    held_out_probabilities,
+    taking_codes,
+)
 from nearkin._core.errors import InputError
 from nearkin._core.folds import n_testable
 from nearkin._core.labels import encode_labels

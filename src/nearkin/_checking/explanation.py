@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_consistent_length
 
-from nearkin._advice.fitted import checked, classifier_of, column_names
 from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, scorable
 from nearkin._core.linalg import row_blocks
 from nearkin._core.pipelines import earlier_steps
 from nearkin._core.types import Array, Data, Index, LabelArray
 from nearkin._core.validation import check_count
+from nearkin._estimators.fitted import checked, classifier_of, column_names
 from nearkin._estimators.neighbors import NeighborIndex
 from nearkin._geometry.metric import Metric
 from nearkin._geometry.quadratic import LinearMetric

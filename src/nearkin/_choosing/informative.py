@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_consistent_length, check_random_state
 
-from nearkin._advice.fitted import checked, classifier_of
 from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, labeled_mask, marks_class
 from nearkin._core.linalg import row_blocks
@@ -13,6 +12,7 @@ from nearkin._core.pipelines import prepared
 from nearkin._core.record import with_record
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_count, check_rows, take_rows
+from nearkin._estimators.fitted import checked, classifier_of
 from nearkin._fewlabel.classifier import FewLabelClassifier
 from nearkin._fewlabel.whitening import edge_scatter, whitening
 from nearkin._geometry.metric import Metric

@@ -6,7 +6,7 @@ This is prediction-powered inference with a tuned weight (PPI++, Angelopoulos et
 
 import numpy as np
 
-from nearkin._advice.intervals import Z_95, Estimate
+from nearkin._checking.intervals import Z_95, Estimate
 from nearkin._core.types import Array, Index, Mask
 
 #: The weight of the probabilities is drawn toward one by this much made-up evidence,

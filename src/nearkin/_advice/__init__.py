@@ -1,1 +1,0 @@
-"""Advice about any classifier: rows to label, explanations, and suspect labels."""

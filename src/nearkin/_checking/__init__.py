@@ -1,0 +1,1 @@
+"""Find out how right the labels and the predictions are."""
