@@ -6,7 +6,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal, assert_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from sklearn.base import BaseEstimator
 from sklearn.datasets import load_iris
 
@@ -160,3 +160,20 @@ def test_each_version_passes_through_the_later_migrations_only(monkeypatch):
         read("Stick@3", length=3)
     with pytest.raises(classes.UnknownClassError):
         read("Stick@4", length=3, unit="cm")
+
+
+@pytest.mark.parametrize("name", ["iris", "moons", "sparse"])
+def test_a_model_of_the_second_committee_predicts_as_it_did(name):
+    path = FOLDER.with_name("committees") / f"second-{name}.nearkin"
+    model, expected = load(path), json.loads(path.with_suffix(".json").read_text())
+    rows = np.array(expected.pop("rows"), float)
+    found = {
+        "predict": model.predict(rows),
+        "predict_proba": model.predict_proba(rows),
+        "disagreement": model.predict_with_disagreement(rows)[1],
+        "novelty": model.novelty(rows),
+        "is_unfamiliar": model.is_unfamiliar(rows),
+        "pairwise": model.metric_.pairwise(rows[:2], rows[2:]),
+    }
+    for key, values in expected.items():
+        assert_allclose(found[key], values, rtol=1e-6, atol=1e-9, err_msg=key)
