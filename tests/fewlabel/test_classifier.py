@@ -224,3 +224,14 @@ def test_confidence_matches_accuracy_with_labels_of_uneven_classes():
     model = FewLabelClassifier().fit(X, np.where(np.arange(900) < 250, truth, -1))
     confidence = model.label_distributions_[250:].max(axis=1).mean()
     assert confidence == pytest.approx(model.score(X[250:], truth[250:]), abs=0.06)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_labels_of_overlapping_classes_keep_the_smaller_class(seed):
+    rng = np.random.default_rng(seed)
+    truth = (rng.random(1500) < 0.3).astype(int)
+    X = rng.normal(size=(1500, 20))
+    X[:, :4] += 0.55 * truth[:, None]
+    model = FewLabelClassifier().fit(X, np.where(np.arange(1500) < 700, truth, -1))
+    # The best rule gives the smaller class to 18% of the rows.
+    assert 0.1 < model.transduction_[700:].mean() < 0.3

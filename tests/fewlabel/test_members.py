@@ -201,7 +201,8 @@ def test_class_shares_and_the_power_are_recovered():
     truth = (rng.random(20_000) < 0.2).astype(int)
     x = rng.normal(size=len(truth)) + 3 * truth
     logs = -((x[:, None] - [0, 3]) ** 2) / 2
-    assert_allclose(pooling.class_shares(softmax(logs, axis=1)), [0.8, 0.2], atol=0.01)
+    shares = pooling.class_shares(softmax(logs, axis=1), np.full(2, 0.5))
+    assert_allclose(shares, [0.8, 0.2], atol=0.01)
     overconfident = 2.5 * (logs + np.log([0.8, 0.2]))
     power = posterior_sharpness(overconfident, truth, median=1, deviation=0.5)
     assert power == pytest.approx(0.4, 0.06)
@@ -243,6 +244,6 @@ def test_a_held_out_label_plays_no_part_in_its_own_trial(monkeypatch):
     first, changed = (
         trials.run_trials(rows, np.append(c, y[1:]), MEMBERS, None) for c in (0, 1)
     )
-    assert first[0].tolist() == [0]
+    assert first[0].tolist() == [0, *range(15, 60)]
     assert_array_equal(first[1], changed[1])
     assert len(first[1]) == len(list(train_members(rows, y, MEMBERS))) == 14

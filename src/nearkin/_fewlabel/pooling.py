@@ -22,12 +22,13 @@ _PRIOR_LABELS = 7.0
 _POWER, _POWER_DEVIATION = 0.8, 0.4
 #: Empirical: class sizes are estimated from probabilities raised to this power.
 _SIZE_POWER = 1.25
-#: Empirical: the members lean toward classes with more labels, which need not be
-#: larger. Probabilities are divided by the number of labels to this power.
-_COUNT_POWER = 0.5
+#: Empirical: the lean that so many held-out labels show counts half.
+_LEAN_LABELS = 30
+#: Steps that bring the mean probabilities to given shares.
+_MATCHING_STEPS = 20
 #: Empirical: the most that the estimated sizes count, and how soon they reach that as
 #: they grow unequal; see `_size_trust`.
-_MOST_SIZE_TRUST, _SIZE_CONTRAST = 1.1, 1.1
+_MOST_SIZE_TRUST, _SIZE_CONTRAST = 1.0, 1.1
 #: No class counts as rarer than this beside the largest, or it would never be chosen.
 _LEAST_SIZE = 1 / 30
 #: With two classes, confidence stays this multiple of the squared held-out doubt below
@@ -82,12 +83,16 @@ def stacking_weights(
     return weights
 
 
-def class_shares(probabilities: Array, n_steps: int = _SIZE_STEPS) -> Array:
-    """Return the class shares that explain the rows (Saerens et al. 2002)."""
-    shares = np.ones(probabilities.shape[1])
-    for _ in range(n_steps):
+def class_shares(probabilities: Array, assumed: Array) -> Array:
+    """Return the class shares that explain the rows (Saerens et al. 2002).
+
+    The probabilities hold for the shares `assumed`, which stand if they say nothing.
+    """
+    shares = assumed
+    for _ in range(_SIZE_STEPS):
         # Each class starts with one imaginary row, so that no share falls to zero.
-        shares = normalized(normalized(probabilities * shares).sum(axis=0) + 1)
+        posterior = normalized(probabilities * shares / assumed)
+        shares = normalized(posterior.sum(axis=0) + 1)
     return shares
 
 
@@ -117,24 +122,46 @@ def overlap_noise(held_out: Array, truth: Index) -> float:
     return float(margin * n_classes / (n_classes - 1))
 
 
+def matching_offsets(logs: Array, shares: Array) -> Array:
+    """Return the offsets under which the rows' mean probabilities are `shares`."""
+    offsets = np.zeros(len(shares))
+    for _ in range(_MATCHING_STEPS):
+        offsets += np.log(
+            shares / (softmax(logs + offsets, axis=1).mean(axis=0) + TINY)
+        )
+    return offsets
+
+
 def fit_pool(
     prior: Array, opinions: Array, y: Index, held_out: Array, truth: Index
 ) -> Pool:
-    """Fit the pool to opinions of the training rows, and of held-out labelled ones."""
+    """Fit the pool to opinions of the training rows, and of the trials' rows.
+
+    `truth` is -1 for those of the trials' rows that have no label.
+    """
+    others = held_out[:, truth < 0] if len(truth) else opinions[:, y < 0]
+    held_out, truth = held_out[:, truth >= 0], truth[truth >= 0]
     support = held_out[:, np.arange(len(truth)), truth]
     prior = _PRIOR_LABELS * by_merit(prior, support)
     weights = stacking_weights(prior, support + _LABEL_NOISE)
-    unlabeled, tested = _logs(weights, opinions[:, y < 0]), _logs(weights, held_out)
+    unlabeled, tested = _logs(weights, others), _logs(weights, held_out)
     counts = np.bincount(y[y >= 0])
-    even = -_COUNT_POWER * np.log(counts)
-
-    def offsets(logs: Array) -> Array:
-        shares = class_shares(softmax(_SIZE_POWER * (logs + even), axis=1))
-        shares = np.maximum(shares, _LEAST_SIZE * shares.max())
-        trust = _size_trust(shares, counts.mean())
-        return even + trust * np.log(shares) / _SIZE_POWER
-
-    scores = tested + offsets(tested)
-    power = posterior_sharpness(scores, truth, _POWER, _POWER_DEVIATION)
-    noise = overlap_noise(softmax(power * scores, axis=1), truth)
-    return Pool(weights, offsets(np.vstack([unlabeled, tested])), power, noise)
+    shares, lean = counts / counts.sum(), np.zeros(len(counts))
+    seen = len(truth) / (len(truth) + _LEAN_LABELS)
+    power = posterior_sharpness(tested, truth, _POWER, _POWER_DEVIATION)
+    power = seen * power + (1 - seen) * _SIZE_POWER
+    if len(truth):
+        # The estimate of the sizes takes any lean toward a class for evidence, and
+        # feeds on it. So first remove the lean that shows on the held-out labels.
+        lean = seen * matching_offsets(power * tested, shares)
+    logs = power * np.vstack([unlabeled, tested]) + lean
+    sizes = class_shares(softmax(logs, axis=1), shares)
+    sizes = np.maximum(sizes, _LEAST_SIZE * sizes.max())
+    change = _size_trust(sizes, counts.mean()) * np.log(sizes / shares)
+    # Offsets within the chance variation of the label counts would only decide ties.
+    chance = np.mean(1 / counts) / 2 * seen
+    offsets = (lean + change) / power
+    offsets *= max(0, 1 - chance / (offsets.var() + TINY))
+    power = posterior_sharpness(tested + offsets, truth, _POWER, _POWER_DEVIATION)
+    noise = overlap_noise(softmax(power * (tested + offsets), axis=1), truth)
+    return Pool(weights, offsets, power, noise)

@@ -42,7 +42,7 @@ def trial_rows(y: Index) -> Index:
 def run_trials(
     rows: Rows, y: Index, specs: Sequence[MemberSpec], rng: np.random.RandomState
 ) -> tuple[Index, Array]:
-    """Return the rows that were held out, and every member's probabilities for them.
+    """Return held-out and unlabelled rows, and each member's probabilities for them.
 
     Later members learn from the guesses of earlier ones, so a label is unseen only if
     all of them are trained again without it.
@@ -52,10 +52,14 @@ def run_trials(
     folds = assign_folds(y, rng)
     held_out = np.empty((sum(spec.votes for spec in specs), len(y), y.max() + 1))
 
+    # Each unlabelled row is also read in one fold, so that both kinds compare.
+    turns = np.where(y < 0, np.arange(len(y)) % max(folds.max() + 1, 1), folds)
+
     def run(fold: int) -> None:
-        hidden = folds == fold
+        hidden = turns == fold
         members = train_members(rows, np.where(hidden, -1, y), specs)
         held_out[:, hidden] = [member.opinion[hidden] for member in members]
 
     map_blocks(run, range(folds.max() + 1))
-    return sample[folds >= 0], held_out[:, folds >= 0]
+    read = (turns >= 0) & (folds.max() >= 0)
+    return sample[read], held_out[:, read]
