@@ -131,6 +131,7 @@ def take_rows(X: Data, rows: Index) -> Data:
 
 def check_count(name: str, value: Any, minimum: int = 1) -> None:
     """Raise unless `value` is an integer of at least `minimum`."""
+    # scikit-learn's check_scalar lets True and NaN pass, and raises no InputError.
     if isinstance(value, bool) or not isinstance(value, Integral) or value < minimum:
         raise InputError(
             f"{name} must be an integer of at least {minimum}, got {value!r}."

@@ -1,6 +1,9 @@
 """Text cells: which are gaps, and which are spellings of one value."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, datetime, time, timedelta
+from typing import Any
 
 import polars as pl
 
@@ -8,11 +11,16 @@ import polars as pl
 MISSING = (
     *("?", "na", "n/a", "n.a.", "nan", "null", "<na>", "nat", "\\n"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+    *("#spill!", "#calc!"),
 )
 #: These are gaps among numbers and dates, but may be real categories.
 PLACEHOLDERS = ("-", "--", "---", "\u2013", "\u2014", ".", "none", "missing", "unknown")
 
 _INVISIBLE = r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff]"
+
+
+class ErrorCell(str):
+    """A workbook's error, such as #N/A, as opposed to that text."""
 
 
 def per_value(
@@ -61,6 +69,73 @@ def clock_text(durations: pl.Series) -> pl.Series:
     clock = pl.format("{}:{}:{}.{}", *digits, fraction).str.strip_suffix(".")
     text = unnamed(durations).abs().to_frame().select(clock).to_series()
     return ("-" + text).zip_with(durations.to_physical() < 0, text).alias("")
+
+
+def in_full(cells: pl.Series) -> pl.Series:
+    """Return cells as text, with times to the last digit that they have."""
+    if cells.dtype == pl.Duration:
+        return clock_text(cells)
+    if cells.dtype == pl.Time:
+        return cells.dt.to_string("%T%.f")
+    return as_text(cells)
+
+
+def text_of(value: Any) -> str:
+    """Return one of Python's values as the text of a cell."""
+    if isinstance(value, timedelta):
+        return clock_text(pl.Series([value])).item()
+    if isinstance(value, bool | dict | list):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    text = str(value)
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def text_column(values: Sequence[Any]) -> pl.Series:
+    """Return Python's values as text, with null for None."""
+    return pl.Series([v if v is None else text_of(v) for v in values], dtype=pl.String)
+
+
+def _shared_type(values: Iterable[Any]) -> Any:
+    """Return the Polars type that holds all these values unchanged, or None."""
+    values = [value for value in values if value is not None]
+    kinds = set(map(type, values))
+    if kinds == {list}:
+        items = [item for value in values for item in value]
+        inner = None if list in map(type, items) else _shared_type(items)
+        return inner and pl.List(inner)
+    if int in kinds and kinds <= {int, float}:
+        largest = max(abs(value) for value in values if type(value) is int)
+        if largest >= (2**53 if float in kinds else 2**63):
+            return None
+    types = (
+        *(({str}, pl.String), ({bool}, pl.Boolean), ({int}, pl.Int64)),
+        *(({int, float}, pl.Float64), ({date}, pl.Date), ({time}, pl.Time)),
+        *(({date, datetime}, pl.Datetime("ms")), ({timedelta}, pl.Duration("ms"))),
+    )
+    return next((dtype for held, dtype in types if kinds <= held), None)
+
+
+def column_of(values: Sequence[Any]) -> pl.Series:
+    """Return the values of a workbook or of JSON in their one type, or else as text."""
+    dtype = _shared_type(values)
+    if dtype is None or dtype == pl.String:
+        return text_column(values)
+    if dtype == pl.Datetime:
+        values = [datetime.combine(v, time()) if type(v) is date else v for v in values]
+    return pl.Series(values, dtype=dtype)
+
+
+def mixed_columns(
+    frame: pl.DataFrame, values: Iterable[list[Any]]
+) -> dict[str, list[Any]]:
+    """Return those of the `values` that the columns made of them do not give back."""
+    return {
+        column.name: own
+        for column, own in zip(frame, values, strict=True)
+        if {ErrorCell} <= (kinds := set(map(type, own)) - {type(None)})
+        or len(kinds) > 1
+        or column.to_list() != own
+    }
 
 
 def tidy(cells: pl.Series, missing: Sequence[str] | None = None) -> pl.Series:

@@ -38,14 +38,25 @@ def split_lines(text: str) -> pl.Series:
     return pl.Series(text.removesuffix("\n").split("\n"), dtype=pl.String)
 
 
+def _usual_share(widths: list[int]) -> float:
+    common = Counter(width for width in widths if width > 1).most_common(1)
+    return common[0][1] / len(widths) if common else 0.0
+
+
 def _regularity(sample: str, separator: str) -> float:
     """Return the share of rows that `separator` splits into the usual number."""
+    bare = [line.count(separator) + 1 for line in sample.splitlines()[:200] if line]
     try:
         widths = [len(row) for row in islice(csv_rows(sample, separator), 200) if row]
     except csv.Error:
-        widths = [line.count(separator) + 1 for line in sample.splitlines()[:200]]
-    common = Counter(width for width in widths if width > 1).most_common(1)
-    return common[0][1] / len(widths) if common else 0.0
+        return _usual_share(bare)
+    # Text with tabs is commonly written with no regard for quotes.
+    return max(_usual_share(widths), _usual_share(bare) if separator == "\t" else 0)
+
+
+def is_regular(sample: str) -> bool:
+    """Return whether some separator splits nearly all rows into equally many cells."""
+    return any(_regularity(sample, mark) > 0.9 for mark in (*_SEPARATORS, " "))
 
 
 def guess_separator(text: str) -> str:
@@ -142,18 +153,22 @@ def check_widths(widths: Index, expected: int, rows: Index, advice: str = "") ->
         )
 
 
+def named_span(columns: list[pl.Series], header: list[str] | None) -> slice:
+    """Return which columns are left without the nameless empty ones at either side."""
+    used = [
+        i
+        for i, (name, column) in enumerate(zip(header or (), columns, strict=False))
+        if name.strip() or column.null_count() < len(column)
+    ]
+    return slice(used[0], used[-1] + 1) if used else slice(0, len(columns))
+
+
 def name_columns(
     columns: list[pl.Series], header: list[str] | None, notes: list[str]
 ) -> pl.DataFrame:
-    """Return the named columns, without the nameless empty ones at either side."""
-    names = header or [""] * len(columns)
-    used = [
-        i
-        for i, (name, column) in enumerate(zip(names, columns, strict=True))
-        if name.strip() or column.null_count() < len(column)
-    ]
-    kept = slice(used[0], used[-1] + 1) if header and used else slice(0, len(columns))
-    names, columns = names[kept], columns[kept]
+    """Return the columns of `named_span`, with their names."""
+    kept = named_span(columns, header)
+    names, columns = (header or [""] * len(columns))[kept], columns[kept]
     final = unique_names(names) if header else numbered(len(columns))
     repeats = [
         (a, b) for a, b in zip(names, final, strict=True) if a.strip() and a != b

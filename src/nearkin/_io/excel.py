@@ -1,91 +1,85 @@
 """Read one sheet of an xlsx, xls or ods workbook."""
 
-import logging
-from datetime import time, timedelta
+from collections.abc import Collection
+from contextlib import ExitStack
+from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
-import fastexcel
 import numpy as np
 import polars as pl
+import python_calamine as calamine
 
 from nearkin._core.errors import InputError
 from nearkin._core.types import Index
-from nearkin._core.wording import count, listed, quoted
-from nearkin._io.cells import as_text, clock_text
-from nearkin._io.delimited import name_columns
+from nearkin._core.wording import count, first_line, listed, quoted
+from nearkin._io.cells import ErrorCell, column_of, mixed_columns, text_column
+from nearkin._io.delimited import name_columns, named_span
 from nearkin._io.layout import LayoutOptions, blank_rows, find_layout
 from nearkin._io.names import match_names
-from nearkin._io.table import Table
-from nearkin._io.workbook_survey import Sheet, survey_ods, survey_xlsx
+from nearkin._io.table import Origin, Table
+from nearkin._io.workbook_survey import Sheet, Workbook, survey_ods, survey_xlsx
 
 _JOINT = "\x1f"
 
-# It would print a line about every empty column.
-logging.getLogger("fastexcel").addHandler(logging.NullHandler())
+
+def _open(path: Path, format: str, stack: ExitStack) -> Workbook:
+    if format == "xls":
+        from nearkin._io.xls import open_xls
+
+        return stack.enter_context(open_xls(path))
+    surveyed = survey_ods(path) if format == "ods" else survey_xlsx(path)
+    # Given a path, the library would go by its extension.
+    with path.open("rb") as file:
+        book = calamine.CalamineWorkbook.from_filelike(file)
+    stack.enter_context(book)
+    shown = calamine.SheetVisibleEnum.Visible
+    return (
+        {name: surveyed.get(name, Sheet()) for name in book.sheet_names},
+        {sheet.name for sheet in book.sheets_metadata if sheet.visible == shown},
+        lambda name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            skip_empty_area=False, preserve_errors=True, empty_as_none=True
+        ),
+    )
 
 
 def _choose_sheet(
-    book: fastexcel.ExcelReader, sheet: str | None, notes: list[str]
+    sheets: dict[str, Sheet],
+    visible: Collection[str],
+    wanted: str | None,
+    notes: list[str],
 ) -> str:
-    names = book.sheet_names
-    if sheet is not None:
-        if match := match_names([sheet], names):
-            return match[sheet]
-        if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
-            return names[int(sheet) - 1]
+    names = list(sheets)
+    if wanted is not None:
+        if match := match_names([wanted], names):
+            return match[wanted]
+        if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+            return names[int(wanted) - 1]
         raise InputError(
-            f"There is no sheet {quoted(sheet)}, only {listed(names, 20)}."
+            f"There is no sheet {quoted(wanted)}, only {listed(names, 20)}."
         )
     if not names:
         raise InputError("The workbook has no sheet; it may be damaged.")
-    if len(names) == 1:
-        return names[0]
 
     def size(name: str) -> tuple[bool, int]:
-        loaded = book.load_sheet(name, header_row=None, dtypes="string")
-        n_cells = loaded.total_height * loaded.width
-        return loaded.visible == "visible" and n_cells > 0, n_cells
+        n_cells = sheets[name].n_rows * sheets[name].n_columns
+        return name in visible and n_cells > 0, n_cells
 
     largest = max(names, key=size)
-    notes.append(
-        f"Read sheet {quoted(largest)}, the largest of {listed(names)} (`sheet`)."
-    )
+    if len(names) > 1:
+        notes.append(
+            f"Read sheet {quoted(largest)}, the largest of {listed(names)} (`sheet`)."
+        )
     return largest
 
 
-def _narrowed(column: pl.Series) -> pl.Series:
-    """Undo the widening of a workbook, which has only floats and moments in time."""
-    if column.dtype == pl.Float64:
-        if ((column == column.floor()) & (column.abs() < 2**53)).all():
-            return column.cast(pl.Int64)
-    elif column.dtype == pl.Datetime and (column.dt.time() == time()).all():
-        return column.dt.date()
-    return column
-
-
-def _unrounded(words: pl.Series, numbers: pl.Series) -> pl.Series:
-    """Restore the digits that are dropped when numbers are read as text."""
-    rounded = (words.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    return as_text(numbers).zip_with(rounded, words)
-
-
-def _column(
-    typed: pl.Series, words: pl.Series, numbers: pl.Series, spans: pl.Series
-) -> pl.Series:
-    """Return a column from its readings as one type, text, numbers and durations."""
-    # A typed column would lose cells such as "NA" among its numbers.
-    is_whole = typed.dtype != pl.String and typed.null_count() == words.null_count()
-    # Times have no date, but are read as moments in the calendar's first days.
-    longest = timedelta(1 if typed.dtype == pl.Datetime else 366)
-    are_times = spans.count() > 0 and (spans.abs() < longest).all()
-    if is_whole and typed.dtype == pl.Datetime and are_times:
-        return typed.dt.time()
-    if is_whole:
-        return _narrowed(typed)
-    text = _unrounded(words, numbers)
-    if are_times or typed.dtype == pl.Duration:
-        return clock_text(spans).fill_null(text)
-    return text
+def _plain(value: Any) -> Any:
+    """Undo the widening of a workbook, in which every number is a float."""
+    if type(value) is float:
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    if type(value) is calamine.CellError:
+        return ErrorCell(value.value)
+    return None if value == "" else value
 
 
 def _note_what_is_not_shown(sheet: Sheet, rows: Index, notes: list[str]) -> None:
@@ -105,41 +99,34 @@ def read_excel(
     path: Path, format: str, sheet: str | None, options: LayoutOptions, notes: list[str]
 ) -> Table:
     """Return the table on one sheet. Columns of one type keep it; others are text."""
-    if format == "xls":
-        from nearkin._io.xls import as_xlsx
-
-        content, sheets = as_xlsx(path)
-    else:
-        sheets = survey_ods(path) if format == "ods" else survey_xlsx(path)
-        content = path.read_bytes()
-    # Given a path, the library would go by its extension.
-    book = fastexcel.read_excel(content)
-    sheet = _choose_sheet(book, sheet, notes)
-    grid = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
-    text = grid.to_polars()
-    if text.is_empty():
+    try:
+        with ExitStack() as stack:
+            sheets, visible, rows_of = _open(path, format, stack)
+            sheet = _choose_sheet(sheets, visible, sheet, notes)
+            grid = [list(map(_plain, cells)) for cells in zip_longest(*rows_of(sheet))]
+    except calamine.CalamineError as error:
+        raise InputError(
+            f"The file is damaged or incomplete ({first_line(error)})."
+        ) from error
+    if not grid:
         raise InputError(f"Sheet {quoted(sheet)} is empty.")
+    text = pl.DataFrame([text_column(c).alias(str(i)) for i, c in enumerate(grid)])
     cells = pl.all().fill_null("").str.replace_all(_JOINT, " ", literal=True)
     records = text.select(pl.concat_str(cells, separator=_JOINT)).to_series()
-    blank = blank_rows(records, _JOINT)
-    layout = find_layout(records, _JOINT, blank, options, notes)
+    layout = find_layout(records, _JOINT, blank_rows(records, _JOINT), options, notes)
 
-    first, last = int(layout.rows[0]), int(layout.rows[-1])
-
-    def body(dtype: "fastexcel.DType | None") -> pl.DataFrame:
-        rows = book.load_sheet(
-            sheet,
-            header_row=None,
-            skip_rows=first,
-            n_rows=last - first + 1,
-            schema_sample_rows=None,
-            dtypes=dtype,
-        )
-        return rows.to_polars()[layout.rows - first]
-
-    readings = body(None), text[layout.rows], body("float"), body("duration")
-    columns = [_column(*cells) for cells in zip(*readings, strict=True)]
+    rows = layout.rows.tolist()
+    grid = [[values[row] for row in rows] for values in grid]
+    columns = list(map(column_of, grid))
     frame = name_columns(columns, layout.names, notes)
-    _note_what_is_not_shown(sheets.get(sheet, Sheet()), layout.rows + 1, notes)
-    partial = layout.partial or len(book.sheet_names) > 1
-    return Table(frame, layout.rows + 1, format, tuple(notes), partial=partial)
+    mixed = mixed_columns(frame, grid[named_span(columns, layout.names)])
+    _note_what_is_not_shown(sheets[sheet], layout.rows + 1, notes)
+    return Table(
+        frame,
+        layout.rows + 1,
+        format,
+        tuple(notes),
+        partial=layout.partial or len(sheets) > 1,
+        sheet=sheet,
+        origin=Origin(frame, mixed),
+    )

@@ -1,5 +1,7 @@
-"""Bring any data frame or array into Polars, without PyArrow."""
+"""Bring any data frame or array into Polars."""
 
+import os
+from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -10,9 +12,22 @@ from scipy import sparse
 from nearkin._core.errors import InputError
 from nearkin._core.types import Data
 from nearkin._io.cells import unnamed
-from nearkin._io.forks import check_not_forked
 from nearkin._io.limits import check_shape
 from nearkin._io.names import numbered, unique_names
+from nearkin._io.table import Origin, Table
+
+#: The process that first used Polars here. A forked one inherits this.
+_first_use: dict[str, int] = {}
+
+
+def check_not_forked() -> None:
+    """Raise in a forked process, where Polars would wait for threads that are gone."""
+    if _first_use.setdefault("process", os.getpid()) != os.getpid():
+        raise RuntimeError(
+            "This process was forked from one that had used Polars, which then hangs. "
+            "Start processes with multiprocessing.get_context('spawn'), or with "
+            "joblib's default backend."
+        )
 
 
 def _from_objects(values: list[Any]) -> pl.Series:
@@ -34,21 +49,26 @@ def _from_vector(values: Any) -> pl.Series:
     if values.dtype.kind in "biufU":
         return pl.Series(values)
     if values.dtype.kind in "Mm":
-        return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))
+        unit = "ns" if np.datetime_data(values.dtype)[0] == "ns" else "us"
+        return pl.Series(values.astype(f"{values.dtype.kind}8[{unit}]"))
     return _from_objects(values.tolist())
 
 
 def _from_series(series: Any) -> pl.Series:
+    """Convert one column; `to_polars` refuses mixed values and zones like +05:30."""
     values = series.to_numpy()
+    if values.dtype.kind == "f" and series.dtype.is_integer():  # It has gaps.
+        return series.to_polars()
     if values.dtype.kind == "O":
         values = np.where(series.is_null().to_numpy(), None, values)
     column = _from_vector(values)
     if isinstance(series.dtype, nw.Categorical | nw.Enum):
-        return (
-            column.cast(pl.String)
-            .str.replace(r"^(\d+)\.0$", "${1}")
-            .cast(pl.Categorical)
-        )
+        text = column.cast(pl.String).str.replace(r"^(\d+)\.0$", "${1}")
+        return text.cast(pl.Categorical)
+    if zone := getattr(series.dtype, "time_zone", None):
+        column = column.dt.replace_time_zone("UTC")
+        is_named = "/" in zone and not zone.startswith("dateutil")
+        return column.dt.convert_time_zone(zone) if is_named else column
     return column
 
 
@@ -74,6 +94,28 @@ def as_frame(X: Data) -> tuple[pl.DataFrame, bool]:
         )
     vectors = zip(numbered(array.shape[1]), map(_from_vector, array.T), strict=True)
     return pl.DataFrame(dict(vectors)), False
+
+
+def table_of_frame(X: Data) -> Table:
+    """Return a data frame or an array as a table.
+
+    A pandas index that says more than each row's position comes last among the columns,
+    as in a Parquet file, and is not learned from.
+    """
+    cells = as_frame(X)[0]
+    if cells.is_empty():
+        raise InputError("The table has no data rows.")
+    table = Table(cells, np.arange(1, len(cells) + 1), "frame")
+    if not nw.dependencies.is_pandas_dataframe(X):
+        return table
+    index, names = X.index, []
+    if index.names != [None] or not np.array_equal(index, np.arange(len(X))):
+        levels = index.to_frame(index=False, name=list(range(index.nlevels)))
+        wanted = ["index" if name is None else str(name) for name in index.names]
+        names = unique_names([*cells.columns, *wanted])[cells.width :]
+        cells = cells.hstack(list(map(pl.Series.alias, as_frame(levels)[0], names)))
+    origin = Origin(cells, pandas=X.copy())
+    return replace(table, cells=cells, annotations=tuple(names), origin=origin)
 
 
 def spread_vectors(frame: pl.DataFrame) -> pl.DataFrame:

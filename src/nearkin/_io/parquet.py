@@ -2,23 +2,32 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from nearkin._core.wording import listed
+from nearkin._core.errors import InputError
+from nearkin._core.wording import first_line, listed
 from nearkin._io.cells import unnamed
 from nearkin._io.limits import check_bytes, check_shape, check_values
-from nearkin._io.parquet_footer import Footer, read_footer
-from nearkin._io.table import Table
+from nearkin._io.table import Origin, Table
 
-#: Rows are unpacked in batches that grow to about this size.
-_BATCH_BYTES = 2**26
+#: Pages are checked in batches of so many rows.
+_BATCH_ROWS = 2**14
+#: Text that is stored as a change to the one before grows when it is read, in the worst
+#: case by the number of rows in a batch.
+_PREFIX_BATCH_ROWS = 32
 #: Without this, Polars panics on a time zone that it does not know, such as +05:30.
 _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
+#: Polars holds a decimal in 128 bits.
+_MOST_DIGITS = 38
 
 
 def _width(dtype: pl.DataType) -> int:
@@ -41,6 +50,68 @@ def _has_offset_zone(dtype: pl.DataType) -> bool:
     return isinstance(dtype, pl.Datetime) and (dtype.time_zone or "x")[0] in "+-"
 
 
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        if getattr(error, "errno", None):  # The file is absent or forbidden.
+            raise
+        raise InputError(
+            "The file is damaged or incomplete, or is not Parquet "
+            f"({first_line(error)})."
+        ) from None
+
+
+@dataclass(frozen=True)
+class Footer:
+    """The size of a file's content, and the columns that need care."""
+
+    n_rows: int
+    #: Every item of every list counts.
+    n_values: int
+    #: The least that the cells take; repeated text may count only once.
+    n_bytes: int
+    #: The paths of the columns whose text is stored as a change to the one before.
+    prefixed: frozenset[str]
+    int96: tuple[str, ...]
+    uuids: tuple[str, ...]
+    long_decimals: tuple[str, ...]
+    #: What pandas recorded of the frame, as JSON.
+    pandas: bytes | None
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Return the footer of the file at `path`."""
+        found = pq.read_metadata(path)
+        groups = [found.row_group(i) for i in range(found.num_row_groups)]
+        chunks = [g.column(i) for g in groups for i in range(g.num_columns)]
+        leaves = [found.schema.column(i) for i in range(found.num_columns)]
+        n_rows = max(found.num_rows, sum(group.num_rows for group in groups))
+        chunk_bytes = (
+            max(c.total_uncompressed_size, 8 * c.num_values * ("." in c.path_in_schema))
+            for c in chunks
+        )
+        fixed_bytes = n_rows * sum(max(leaf.length, 0) for leaf in leaves)
+        long = [leaf.path for leaf in leaves if leaf.precision > _MOST_DIGITS]
+        return cls(
+            n_rows=n_rows,
+            n_values=sum(chunk.num_values for chunk in chunks),
+            n_bytes=max(fixed_bytes, sum(chunk_bytes)),
+            prefixed=frozenset(
+                c.path_in_schema for c in chunks if "DELTA_BYTE_ARRAY" in c.encodings
+            ),
+            int96=tuple(c.path for c in leaves if c.physical_type == "INT96"),
+            uuids=tuple(c.path for c in leaves if c.logical_type.type == "UUID"),
+            long_decimals=tuple(
+                name
+                for name in found.schema.to_arrow_schema().names
+                if any(f"{leaf}.".startswith(f"{name}.") for leaf in long)
+            ),
+            pandas=(found.metadata or {}).get(b"pandas"),
+        )
+
+
 @dataclass(frozen=True)
 class ParquetFile:
     """A file whose footer has been read, so that any of its rows can be."""
@@ -51,7 +122,8 @@ class ParquetFile:
     @classmethod
     def open(cls, path: Path) -> Self:
         """Read the footer of the file at `path`."""
-        return cls(path.resolve(), read_footer(path))
+        with _refusing_damage():
+            return cls(path.resolve(), Footer.read(path))
 
     @property
     def index_columns(self) -> tuple[str, ...]:
@@ -105,24 +177,77 @@ class ParquetFile:
         return rows.select(columns)
 
 
+def _batch_bytes(values: Any) -> int:
+    """Do as `unpacked_size`, for a PyArrow array."""
+    import pyarrow.compute as pc
+
+    kind = values.type
+    if isinstance(values, pa.ExtensionArray):
+        return _batch_bytes(values.storage)
+    if pa.types.is_struct(kind):
+        return sum(map(_batch_bytes, values.flatten()))
+    if pa.types.is_nested(kind):
+        return _batch_bytes(values.values)
+    if pa.types.is_dictionary(kind):
+        lengths = pc.binary_length(values.dictionary).take(values.indices)
+        return pc.sum(lengths, min_count=0).as_py() + 4 * len(values)
+    return values.nbytes
+
+
+def _check_pages(file: ParquetFile, file_size: int) -> None:
+    """Read each page with PyArrow, which raises where Polars would end the process."""
+    leaves, prefixed = pq.read_metadata(file.path).schema, file.footer.prefixed
+    texts = [
+        leaf.path
+        for leaf in map(leaves.column, range(len(leaves)))
+        if leaf.physical_type == "BYTE_ARRAY" and leaf.path not in prefixed
+    ]
+    size = n_rows = 0
+    options = {"read_dictionary": texts, "page_checksum_verification": True}
+    with pq.ParquetFile(file.path, **options) as pages:
+        for batch in pages.iter_batches(
+            _PREFIX_BATCH_ROWS if prefixed else _BATCH_ROWS
+        ):
+            batch.validate(full=True)
+            size += sum(map(_batch_bytes, batch.columns))
+            n_rows += batch.num_rows
+            check_bytes(size, file_size)
+    if n_rows != file.footer.n_rows:
+        raise InputError("The file is damaged: some of its rows are missing.")
+
+
+def _origin(path: Path, cells: pl.DataFrame) -> Origin:
+    """Keep the columns of which Polars holds less, such as ordered categories."""
+    schema = pq.read_schema(path)
+    special = [
+        field.name
+        for field in schema
+        if field.name in cells.columns
+        and (
+            pa.types.is_dictionary(field.type)
+            or pa.types.is_map(field.type)
+            or isinstance(field.type, pa.BaseExtensionType)
+            or (getattr(field.type, "tz", None) or "x")[0] in "+-"
+        )
+    ]
+    with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+        stored = file.read(special)
+    values = dict(zip(stored.column_names, stored.columns, strict=True))
+    return Origin(cells, values, schema=schema)
+
+
 def read_parquet(path: Path, notes: list[str]) -> Table:
     """Return the table with its own column types."""
     check_bytes(file_size := path.stat().st_size)
     file = ParquetFile.open(path)
-    n_rows, scan = file.footer.n_rows, file.scan()
-    check_shape(n_rows, sum(map(_width, scan.collect_schema().dtypes())))
+    scan = file.scan()
+    check_shape(file.footer.n_rows, sum(map(_width, scan.collect_schema().dtypes())))
     check_values(file.footer.n_values)
     check_bytes(file.footer.n_bytes, file_size)
-    # The footer may not tell how long repeated text is once it is written out.
-    batches, start, size = [scan.clear().collect()], 0, 0
-    step = 1 if file.footer.shares_prefixes else 2**10
-    while start < n_rows:
-        batches.append(scan.slice(start, step).collect())
-        batch_size = max(1, sum(map(unpacked_size, batches[-1])))
-        start, size = start + step, size + batch_size
-        check_bytes(size, file_size)
-        step = max(1, min(32 * step, step * _BATCH_BYTES // batch_size))
-    cells = pl.concat(batches)
+    with _refusing_damage():
+        _check_pages(file, file_size)
+        cells = scan.collect()
+        origin = _origin(path, cells)
     return Table(
         cells,
         np.arange(1, len(cells) + 1),
@@ -130,4 +255,5 @@ def read_parquet(path: Path, notes: list[str]) -> Table:
         (*notes, *file.notes),
         partial=bool(file.notes),
         annotations=tuple(n for n in file.index_columns if n in cells.columns),
+        origin=origin,
     )

@@ -17,13 +17,13 @@ import polars as pl
 from nearkin._core.errors import InputError
 from nearkin._core.validation import check_choice, check_count
 from nearkin._core.wording import first_line
+from nearkin._io import records
 from nearkin._io.annotated import read_anndata
 from nearkin._io.arff import is_arff, read_arff
 from nearkin._io.arrays import read_npy, read_npz
 from nearkin._io.decode import decode
 from nearkin._io.delimited import read_delimited
 from nearkin._io.folders import read_folder
-from nearkin._io.forks import check_not_forked
 from nearkin._io.formats import (
     FORMATS,
     TEXT_FORMATS,
@@ -32,14 +32,19 @@ from nearkin._io.formats import (
     is_zarr,
     refuse_other_files,
 )
+from nearkin._io.frames import check_not_forked
 from nearkin._io.layout import LayoutOptions
 from nearkin._io.libsvm import is_libsvm, read_libsvm
 from nearkin._io.limits import MAX_LINE_BYTES, check_bytes, check_shape
-from nearkin._io.parquet import read_parquet
 from nearkin._io.table import Table
 from nearkin._io.transpose import transposed
 
-_WHOLE = {"parquet": read_parquet, "npy": read_npy, "npz": read_npz}
+_READERS = {
+    "arff": read_arff,
+    "libsvm": read_libsvm,
+    "jsonl": records.read_jsonl,
+    "ris": records.read_ris,
+}
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, csv.Error),
     *(pl.exceptions.PolarsError, pl.exceptions.PanicException),
@@ -60,7 +65,7 @@ def _seekable(path: Path) -> Iterator[Path]:
         yield copy
 
 
-def _text_bytes(path: Path) -> bytes:
+def _text_bytes(path: Path, *, is_declared: bool) -> bytes:
     """Return the content, unpacked if it is gzipped, stopping at the limits."""
     check_bytes(file_size := path.stat().st_size)
     chunks: list[bytes] = []
@@ -68,8 +73,8 @@ def _text_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
         source = gzip.open(file) if file.peek(2)[:2] == b"\x1f\x8b" else file  # noqa: SIM115
         while chunk := source.read(2**20):
-            if not chunks:
-                refuse_other_files(chunk[:100])
+            if not (chunks or is_declared):
+                refuse_other_files(chunk[:4096])
             if (end := max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))) >= 0:
                 line_start = size + end
             size, n_lines = size + len(chunk), n_lines + chunk.count(b"\n")
@@ -87,18 +92,33 @@ def _text_bytes(path: Path) -> bytes:
 def _read_binary(
     path: Path, format: str, sheet: str | None, options: LayoutOptions, notes: list[str]
 ) -> Table:
-    if format in _WHOLE:
-        return _WHOLE[format](path, notes)
-    if format not in WORKBOOKS:
-        return read_anndata(path, format, sheet, notes)
-    import fastexcel
+    if format in WORKBOOKS:
+        from nearkin._io.excel import read_excel
 
-    from nearkin._io.excel import read_excel
-
-    try:
         return read_excel(path, format, sheet, options, notes)
-    except fastexcel.FastExcelError as error:
-        raise zipfile.BadZipFile(first_line(error)) from error
+    if format == "parquet":
+        from nearkin._io.parquet import read_parquet
+
+        return read_parquet(path, notes)
+    if format in ("npy", "npz"):
+        return (read_npy if format == "npy" else read_npz)(path, notes)
+    return read_anndata(path, format, sheet, notes)
+
+
+def _text_format(text: str, name: str, separator: str | None) -> str:
+    if is_arff(text):
+        return "arff"
+    if separator:
+        return "csv"
+    if records.is_jsonl(text):
+        return "jsonl"
+    if records.is_ris(text):
+        return "ris"
+    if is_libsvm(text):
+        return "libsvm"
+    # Only the name tells lines of text from a table whose one column has a long name.
+    is_table = name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
+    return "lines" if not is_table and records.is_lines(text) else "csv"
 
 
 def read_table(
@@ -113,7 +133,7 @@ def read_table(
     pad_rows: bool = False,
     transpose: bool = False,
 ) -> Table:
-    """Read a CSV, TSV, workbook, Parquet, ARFF, LIBSVM, NumPy or AnnData file.
+    """Read a table from a text file, a workbook, Parquet, NumPy, AnnData or a folder.
 
     Whatever is left as None is worked out from the file's content, and reported in
     the table's ``notes``.
@@ -125,7 +145,8 @@ def read_table(
         their paths, and ``class``, the names of their subfolders.
     format : str, default=None
         "csv", which stands for all text with separated cells, "xlsx", "xls", "ods",
-        "parquet", "arff", "libsvm", "npy", "npz", "h5ad" or "zarr".
+        "parquet", "jsonl", "ris", "lines" (one text on each line), "arff", "libsvm",
+        "npy", "npz", "h5ad" or "zarr".
     sheet : str, default=None
         A workbook's sheet, by name or by number from 1. None takes the largest. For
         AnnData, a layer or an ``obsm`` matrix to read in place of ``X``.
@@ -189,15 +210,21 @@ def read_table(
                 sheet = None if sheet is None else str(sheet)
                 table = _read_binary(source, found, sheet, options, notes)
             else:
-                text = decode(_text_bytes(source), encoding, notes)
-                if format == "arff" or (format is None and is_arff(text)):
-                    table = read_arff(text, source.stat().st_size, notes)
-                elif format == "libsvm" or (
-                    not (format or separator) and is_libsvm(text)
-                ):
-                    table = read_libsvm(text, source.stat().st_size, notes)
-                else:
+                data = _text_bytes(source, is_declared=format is not None)
+                text, is_guessed, mark = decode(data, encoding, notes)
+                format = format or _text_format(text, path.name, separator)
+                if format == "csv":
                     table = read_delimited(text, separator, options, pad_rows, notes)
+                elif format == "lines":
+                    table = records.read_lines(text, header_row, notes)
+                else:
+                    table = _READERS[format](text, source.stat().st_size, notes)
+                # After a wrong guess, only the file itself still has the right letters.
+                table = replace(
+                    table,
+                    partial=table.partial or is_guessed,
+                    origin=replace(table.origin, mark=mark),
+                )
         if table.cells.is_empty():
             raise InputError("The table has no data rows.")
         table = transposed(table) if transpose else table

@@ -1,15 +1,33 @@
 """A table as it was read from a file."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from nearkin._core.types import Index
 from nearkin._io.labels import read_labels
 from nearkin._io.names import find_column
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What it takes to give a table's cells back in the form that they came in."""
+
+    #: The cells as they were read, which tell an unchanged cell from a new one.
+    cells: pl.DataFrame = field(default_factory=pl.DataFrame)
+    #: Columns of which `cells` holds less than the file did: a list of Python's values
+    #: for one of mixed types, or else a PyArrow array.
+    values: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether UTF-8 written from this text needs a byte-order mark.
+    mark: bool = False
+    #: A Parquet file's PyArrow schema, with its metadata.
+    schema: Any = None
+    #: The pandas frame that the table was made from.
+    pandas: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +54,8 @@ class Table:
     annotations : tuple of str
         The columns that the file sets apart from its measurements, such as a saved
         index or AnnData's ``obs``. They are learned from only if they are given a kind.
+    sheet : str or None
+        The name of the workbook's sheet, or of AnnData's matrix, that was read.
     """
 
     cells: pl.DataFrame
@@ -45,6 +65,9 @@ class Table:
     path: Path | None = None
     partial: bool = False
     annotations: tuple[str, ...] = ()
+    sheet: str | None = None
+    #: It is not public.
+    origin: Origin = field(default_factory=Origin, repr=False)
 
     @property
     def folder(self) -> Path | None:

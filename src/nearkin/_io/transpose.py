@@ -10,7 +10,7 @@ from nearkin._io.cells import as_text
 from nearkin._io.formats import WORKBOOKS
 from nearkin._io.limits import check_shape
 from nearkin._io.names import numbered, unique_names
-from nearkin._io.table import Table
+from nearkin._io.table import Origin, Table
 
 _SAMPLES = "sample"
 
@@ -59,4 +59,5 @@ def transposed(table: Table) -> Table:
         row_numbers=np.arange(first_number, first_number + len(columns)),
         notes=(*table.notes, "Read each column as a row, numbered as that column."),
         annotations=(names[0],) if named else (),
+        origin=Origin(mark=table.origin.mark),
     )

@@ -1,4 +1,4 @@
-"""Look through a workbook for what fastexcel does not tell, before it is loaded.
+"""Look through a workbook for what Calamine does not tell, before it is loaded.
 
 A small file can be huge once read: the reader fills the space between cells that lie
 far apart, and copies a shared string into every cell that refers to it. The XML is
@@ -7,10 +7,11 @@ searched with patterns, because a parser would take minutes over such a file.
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from html import unescape
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ import polars as pl
 from nearkin._core.errors import InputError
 from nearkin._io.limits import check_bytes, check_shape, most_bytes
 
-#: What fastexcel sets aside for each cell of a sheet, filled or not.
+#: What Calamine sets aside for each cell of a sheet, filled or not.
 _CELL_BYTES = 32
 
 _PREFIX = rb"<(?:[\w.-]+:)?"
@@ -54,10 +55,12 @@ class Sheet:
         self.n_rows, self.n_columns = max(self.n_rows, row), max(self.n_columns, column)
 
 
+#: Each sheet's extent, the names of the visible ones, and a reader of a sheet's rows.
+Workbook = tuple[dict[str, Sheet], Collection[str], Callable[[str], list[list[Any]]]]
+
+
 def check_sheets(sheets: list[Sheet], file_size: int) -> None:
     """Raise if these sheets, which may all be loaded, are beyond the limits."""
-    for sheet in sheets[-1:]:
-        check_shape(sheet.n_rows, sheet.n_columns)
     check_bytes(sum(sheet.n_text_bytes for sheet in sheets), file_size)
     n_cells = sum(sheet.n_rows * sheet.n_columns for sheet in sheets)
     if n_cells > (limit := most_bytes(file_size) // _CELL_BYTES):
@@ -67,6 +70,8 @@ def check_sheets(sheets: list[Sheet], file_size: int) -> None:
             f"{largest.n_columns:,}, and the limit for a workbook of this size is "
             f"{limit:,} cells, filled or not. Delete any stray cell far from the table."
         )
+    for sheet in sheets[-1:]:
+        check_shape(sheet.n_rows, sheet.n_columns)
 
 
 def _attribute(tag: bytes, name: bytes) -> bytes:
@@ -143,6 +148,10 @@ def survey_xlsx(path: Path) -> dict[str, Sheet]:
 
         strings = content("xl/sharedstrings.xml")
         starts = np.fromiter((m.start() for m in _STRING.finditer(strings)), np.int64)
+        # The reader sets aside room for as many strings as the file claims to have.
+        claims = re.findall(rb"""uniqueCount\s*=\s*["']\W*(\d{1,30})""", strings)
+        if max(map(int, claims), default=0) > len(starts) + 2**20:
+            raise InputError("The workbook is damaged: it lacks most of its texts.")
         lengths = np.diff(starts if len(starts) else [0], append=len(strings))
         links = re.findall(
             rb"Relationship\s[^<>]*", content("xl/_rels/workbook.xml.rels")

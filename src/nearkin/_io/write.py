@@ -1,31 +1,35 @@
-"""Write a table as CSV, TSV, xlsx or Parquet, with its cells as they were typed."""
+"""Write a table in any format, with its cells as they came."""
 
 import io
+import json
 import math
 import re
-from datetime import date, datetime, time, timedelta
+from collections.abc import Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import polars as pl
 
 from nearkin._core.errors import InputError
+from nearkin._core.types import Index
 from nearkin._core.wording import listed, quoted
-from nearkin._io.cells import as_text, clock_text, unnamed
+from nearkin._io.cells import as_text, in_full, unnamed
 from nearkin._io.dates import plain_dates
-from nearkin._io.numbers import table_decimal
+from nearkin._io.formats import UNTYPED
+from nearkin._io.restore import Restorer
+from nearkin._io.table import Table
 
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
+#: Any table can be written with these. AnnData can also be written back as ``.h5ad``.
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 
-_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 2**20 - 1, 2**14, 2**15 - 1
-_TIME_FORMATS = {
-    datetime: "yyyy-mm-dd hh:mm:ss",
-    date: "yyyy-mm-dd",
-    time: "hh:mm:ss",
-    timedelta: "[h]:mm:ss",
-}
+_XLSX_ROWS, _XLSX_COLUMNS = 2**20 - 1, 2**14
 #: pandas counts periods from 1970 as NumPy does; these are their names for the units.
 _PERIOD_UNITS = {"Y-DEC": "Y", "M": "M", "D": "D", "h": "h", "min": "m", "s": "s"}
+#: Text that a spreadsheet would run, and such text behind any number of apostrophes.
+_FORMULA = r"'*\s*[=+\-@]"
+#: A sign before digits, or alone, makes no formula.
+_HARMLESS = r"^'*\s*[+-][\d\s.,%:-]*(?:[eE][+-]?\d+)?$"
 
 
 def _plain(column: pl.Series) -> pl.Series:
@@ -35,148 +39,80 @@ def _plain(column: pl.Series) -> pl.Series:
         frequency = re.search(r'"freq": *"(.*?)"', dtype.ext_metadata() or "")
         if unit := frequency and _PERIOD_UNITS.get(frequency[1]):
             moments = cells.fill_null(0).to_numpy().astype(f"M8[{unit}]")
-            return pl.Series(moments.astype(str)).set(cells.is_null(), None)
-    return cells
+            cells = pl.Series(moments.astype(str)).set(cells.is_null(), None)
+    return cells.alias(column.name)
 
 
-def _in_full(cells: pl.Series) -> pl.Series:
-    """Return cells as text, with times to the last digit that they have."""
-    if cells.dtype == pl.Duration:
-        return clock_text(cells)
-    if cells.dtype == pl.Time:
-        return cells.dt.to_string("%T%.f")
-    return as_text(cells)
+def _is_formula(text: pl.Series) -> pl.Series:
+    found = text.str.contains(f"^{_FORMULA}") & ~text.str.contains(_HARMLESS)
+    return found.fill_null(False)
 
 
-def _write_text(frame: pl.DataFrame, file: BinaryIO, separator: str) -> None:
+def _guarded(text: pl.Series) -> pl.Series:
+    """Put an apostrophe before text that a spreadsheet would take for a formula."""
+    return ("'" + text).zip_with(_is_formula(text), text)
+
+
+def _with_text(frame: pl.DataFrame, change: Any) -> pl.DataFrame:
+    """Apply `change` to the names of the columns and to those that hold text."""
+    names = change(pl.Series(frame.columns, dtype=pl.String))
+    columns = (change(unnamed(c)) if c.dtype == pl.String else c for c in frame)
+    return pl.DataFrame(list(map(pl.Series.alias, columns, names)))
+
+
+def without_formula_guards(frame: pl.DataFrame) -> pl.DataFrame:
+    """Undo what `for_spreadsheet` did to the cells and names of a CSV or TSV file."""
+    return _with_text(
+        frame, lambda t: t.str.strip_prefix("'").zip_with(_is_formula(t), t)
+    )
+
+
+def _write_text(
+    frame: pl.DataFrame, file: BinaryIO, separator: str, *, mark: bool, guard: bool
+) -> None:
     def writable(cells: pl.Series) -> pl.Series:
         plain = cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Boolean)
-        return cells if plain else _in_full(cells)
+        return cells if plain else in_full(cells).alias(cells.name)
 
-    text = pl.DataFrame({c.name: writable(_plain(c)) for c in frame})
-    text.write_csv(file, separator=separator)
+    frame = pl.DataFrame(list(map(writable, frame)))
+    text = (_with_text(frame, _guarded) if guard else frame).write_csv(
+        separator=separator
+    )
+    # Without the mark, Excel reads UTF-8 in the computer's own encoding.
+    needs_mark = mark or (guard and not text.isascii())
+    file.write(text.encode("utf-8-sig" if needs_mark else "utf-8"))
 
 
 def _typed(column: pl.Series) -> pl.Series:
     """Return text as numbers if they are written back as the very same text."""
     if column.dtype == pl.String and column.null_count() < len(column):
+        cells = unnamed(column)
         for dtype in (pl.Int64, pl.Float64):
-            numbers = column.cast(dtype, strict=False)
-            same = column.eq_missing(as_text(numbers))
-            if (same | column.eq_missing(numbers.cast(pl.String))).all():
-                return numbers
+            numbers = cells.cast(dtype, strict=False)
+            same = cells.eq_missing(as_text(numbers))
+            if (same | cells.eq_missing(numbers.cast(pl.String))).all():
+                return numbers.alias(column.name)
     return column
 
 
-def _write_parquet(frame: pl.DataFrame, file: BinaryIO, text_file: bool) -> None:
-    if text_file:
-        frame = pl.DataFrame({c.name: _typed(unnamed(c)) for c in frame})
-    frame.write_parquet(file)
+def _json_values(cells: pl.Series) -> list[Any]:
+    if cells.dtype.is_temporal():
+        return in_full(cells).to_list()
+    if not cells.dtype.is_float():
+        return cells.to_list()
+    # Through text, a 32-bit 0.1 gains no digits. JSON has no infinity.
+    numbers = as_text(cells).cast(pl.Float64)
+    return [x if x is None or math.isfinite(x) else str(x) for x in numbers]
 
 
-def _is_text(cells: pl.Series, text_file: bool) -> bool:
-    """Return whether cells that look like numbers would lose something as such."""
-    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return False
-    text = as_text(cells).unique().str.replace(",", ".")
-    padded = text.filter(text.str.contains(r"^-?[0-9]+\.[0-9]*0$"))
-    # A file with types has such zeros only in text. Elsewhere 1.10 and 1.1 differ.
-    bare = padded.str.replace(r"\.?0+$", "")
-    collide = bare.is_in(text.implode()).any() or bare.is_duplicated().any()
-    return len(padded) > 0 and (collide or not text_file)
-
-
-def _workbook_values(cells: pl.Series) -> list[Any]:
-    """Return Python's values, or text where those would have more or fewer digits."""
-    has_nanoseconds = (
-        cells.dtype == pl.Time or getattr(cells.dtype, "time_unit", None) == "ns"
-    ) and (cells.to_physical() % 1000 != 0).any()
-    inexact = has_nanoseconds or cells.dtype == pl.Float32
-    return (_in_full(cells) if inexact else cells).to_list()
-
-
-def _serial(value: date | time | timedelta) -> tuple[float, str] | None:
-    """Return a workbook's number and format for `value`, or None if it has none."""
-    if getattr(value, "tzinfo", None) or getattr(value, "year", 1900) < 1900:
-        return None
-    if isinstance(value, timedelta):
-        span = value
-    elif isinstance(value, time):
-        span = datetime.combine(date.min, value) - datetime.min
-    else:
-        moment = (
-            value if isinstance(value, datetime) else datetime.combine(value, time())
-        )
-        # Workbooks count a 29 February 1900 that never was.
-        span = moment - datetime(1899, 12, 31 if moment < datetime(1900, 3, 1) else 30)
-    if span.days < 0 or span.microseconds % 1000:
-        return None
-    fraction = ".000" if span.microseconds else ""
-    return span / timedelta(1), _TIME_FORMATS[type(value)] + fraction
-
-
-def write_string(sheet: Any, row: int, place: int, text: str, look: Any = None) -> None:
-    """Write `text` to an XlsxWriter sheet as it is."""
-    if text.startswith("<r>") and text.endswith("</r>"):
-        # XlsxWriter would take this for its own markup, and not escape it.
-        sheet.write_rich_string(row, place, text[:1], text[1:2], text[2:])
-    else:
-        sheet.write_string(row, place, text, look)
-
-
-def _write_xlsx(frame: pl.DataFrame, file: BinaryIO, text_file: bool) -> None:
-    """Write cell by cell, so that no text can turn into a formula, link or number."""
-    import xlsxwriter
-
-    mark = (text_file and table_decimal(frame)) or "."
-    # A spreadsheet shows these as they were typed, and keeps 15 digits.
-    exact = re.compile(
-        rf"(?=.{{1,15}}$)(?!-0$)-?(?:0|[1-9][0-9]*)(?:[{mark}]([0-9]+))?"
-    )
-    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
-        sheet = book.add_worksheet()
-        formats: dict[str, Any] = {}
-
-        def style(pattern: str) -> Any:
-            if pattern not in formats:
-                formats[pattern] = book.add_format({"num_format": pattern})
-            return formats[pattern]
-
-        def write_text(row: int, place: int, text: str, look: Any = None) -> None:
-            if len(text) > _XLSX_CHARACTERS:
-                raise InputError(
-                    f"A cell in column {quoted(frame.columns[place])} has more than "
-                    f"the {_XLSX_CHARACTERS:,} characters that xlsx holds. Write CSV "
-                    "instead."
-                )
-            write_string(sheet, row, place, text, look)
-
-        def write(row: int, place: int, value: Any) -> None:
-            if isinstance(value, bool):
-                sheet.write_boolean(row, place, value)
-            elif isinstance(value, float) and math.isfinite(value):
-                sheet.write_number(row, place, value)
-            elif isinstance(value, date | time | timedelta) and (day := _serial(value)):
-                sheet.write_number(row, place, day[0], style(day[1]))
-            elif isinstance(value, timedelta):
-                write_text(row, place, clock_text(pl.Series([value])).item())
-            elif match := exact.fullmatch(text := str(value)):
-                zeros = match[1] and match[1].endswith("0")
-                look = style("0." + "0" * len(match[1])) if zeros else None
-                sheet.write_number(row, place, float(text.replace(",", ".")), look)
-            else:
-                write_text(row, place, text)
-
-        bold = book.add_format({"bold": True})
-        for place, column in enumerate(frame):
-            write_text(0, place, column.name, bold)
-            sheet.set_column(place, place, min(40, max(11, len(column.name) + 3)))
-            cells = _plain(column)
-            put = write_text if _is_text(cells, text_file) else write
-            for row, value in enumerate(_workbook_values(cells), 1):
-                if value is not None:
-                    put(row, place, value)
-        sheet.freeze_panes(1, 0)
+def _write_jsonl(frame: pl.DataFrame, file: BinaryIO, restorer: Restorer) -> None:
+    columns = [restorer.values(column, _json_values(column)) for column in frame]
+    names = frame.columns
+    for row in zip(*columns, strict=True):
+        record = dict(zip(names, row, strict=True))
+        line = json.dumps(record, ensure_ascii=False, default=str)
+        # Half an emoji, as exports of tweets have, becomes JSON's own escape.
+        file.write(f"{line}\n".encode(errors="backslashreplace"))
 
 
 def _check_dates(frame: pl.DataFrame) -> None:
@@ -191,12 +127,18 @@ def _check_dates(frame: pl.DataFrame) -> None:
             )
 
 
-def check_output(suffix: str, n_rows: int = 0, n_columns: int = 0) -> None:
-    """Raise unless a table of this shape can be written with this file extension."""
-    if suffix.lower() not in SUFFIXES:
+def check_output(
+    suffix: str, n_rows: int = 0, n_columns: int = 0, source: Table | None = None
+) -> None:
+    """Raise unless a table of this shape, from `source`, can have this extension."""
+    if suffix.lower() not in (*SUFFIXES, ".h5ad"):
         raise InputError(
             f"The output's extension is {quoted(suffix)}; use one of "
-            f"{listed(SUFFIXES)}."
+            f"{listed(SUFFIXES)}, or '.h5ad' for AnnData."
+        )
+    if suffix.lower() == ".h5ad" and source and source.format not in ("h5ad", "zarr"):
+        raise InputError(
+            f"Only AnnData can be written as .h5ad. Use one of {listed(SUFFIXES)}."
         )
     if suffix.lower() == ".xlsx" and (n_rows > _XLSX_ROWS or n_columns > _XLSX_COLUMNS):
         raise InputError(
@@ -206,24 +148,66 @@ def check_output(suffix: str, n_rows: int = 0, n_columns: int = 0) -> None:
 
 
 def write_table(
-    frame: pl.DataFrame, path: Path, suffix: str, *, text_file: bool
+    frame: pl.DataFrame,
+    path: Path,
+    suffix: str,
+    *,
+    source: Table | None = None,
+    rows: Index | None = None,
+    text_file: bool = False,
+    for_spreadsheet: bool = False,
+    choices: Mapping[str, Sequence[Any]] | None = None,
+    links: Mapping[str, Sequence[Path | None]] | None = None,
 ) -> None:
     """Write `frame` in the format of `suffix`.
 
-    `text_file` tells that the cells came from a file in which numbers are text too.
+    Parameters
+    ----------
+    source : Table, default=None
+        The table that `frame` was made from. Cells that are still its own are written
+        in the form that they came in.
+    rows : ndarray, default=None
+        The position in `source` of each row of `frame`; None means all of them.
+    text_file : bool, default=False
+        Whether text such as "5" stands for a number, as it does in a `source` of text.
+    for_spreadsheet : bool, default=False
+        Whether a CSV or TSV file is made to be opened in a spreadsheet. Text that would
+        be a formula there then gets an apostrophe; see `without_formula_guards`.
+    choices : dict of str to sequence, default=None
+        In a workbook, what the cells of these columns offer in a drop-down list.
+    links : dict of str to sequence, default=None
+        In a workbook, the file that each cell of these columns opens.
     """
-    check_output(suffix, *frame.shape)
-    if suffix.lower() != ".parquet":
+    check_output(suffix := suffix.lower(), *frame.shape, source)
+    restorer = Restorer.of(frame, source, rows)
+    if suffix == ".h5ad":
+        from nearkin._io.annotated import write_anndata
+
+        if source is None or rows is not None:
+            raise InputError("Only a whole AnnData table can be written as .h5ad.")
+        write_anndata([c for c in frame if not restorer.is_unchanged(c)], source, path)
+        return
+    text_file = text_file or (source is not None and source.format in UNTYPED)
+    if suffix != ".parquet":
         _check_dates(frame)
+        frame = pl.DataFrame(list(map(_plain, restorer.with_zones(frame))))
+    if text_file and suffix in (".parquet", ".jsonl"):
+        frame = pl.DataFrame(list(map(_typed, frame)))
     # The libraries wrap a full disk's error in their own, so they write to memory.
     content = io.BytesIO()
-    match suffix.lower():
-        case ".xlsx":
-            _write_xlsx(frame, content, text_file)
-        case ".parquet":
-            _write_parquet(frame, content, text_file)
-        case text:
-            _write_text(frame, content, "\t" if text == ".tsv" else ",")
+    if suffix == ".xlsx":
+        from nearkin._io.write_xlsx import write_xlsx
+
+        write_xlsx(frame, content, restorer, text_file, choices or {}, links or {})
+    elif suffix == ".parquet":
+        import pyarrow.parquet as pq
+
+        pq.write_table(restorer.arrow(frame), content, compression="zstd")
+    elif suffix == ".jsonl":
+        _write_jsonl(frame, content, restorer)
+    else:
+        separator, mark = "\t" if suffix == ".tsv" else ",", restorer.origin.mark
+        _write_text(frame, content, separator, mark=mark, guard=for_spreadsheet)
     try:
         path.write_bytes(content.getbuffer())
     except OSError as error:

@@ -1,27 +1,29 @@
-"""Turn an old .xls workbook into xlsx, so that both are read in one way.
+"""Open an old .xls workbook.
 
-fastexcel reads xls too, but sets aside whatever memory the file's own counts ask for,
+Calamine reads xls too, but sets aside whatever memory the file's own counts ask for,
 and so one damaged byte can end the process.
 """
 
 import io
 import math
+import re
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import time, timedelta
 from pathlib import Path
 from typing import Any
 
 import xlrd
-import xlsxwriter
 
 from nearkin._core.errors import InputError
 from nearkin._core.wording import first_line
-from nearkin._io.workbook_survey import Sheet, check_sheets
-from nearkin._io.write import write_string
+from nearkin._io.cells import ErrorCell
+from nearkin._io.workbook_survey import Sheet, Workbook, check_sheets
 
 _DAMAGE = (
     *(xlrd.XLRDError, xlrd.compdoc.CompDocError, struct.error, AssertionError),
     *(LookupError, ValueError, TypeError, AttributeError, ArithmeticError),
-    xlsxwriter.exceptions.XlsxInputError,
 )
 
 
@@ -38,49 +40,49 @@ def _surveyed(grid: Any) -> Sheet:
     return sheet
 
 
-def _copy(grid: Any, n_rows: int, book: Any) -> None:
-    copy, looks = book.add_worksheet(grid.name), {}
-    if grid.visibility:
-        copy.hide()
-    else:
-        copy.activate()
-    for row in range(n_rows):
-        for column, kind in enumerate(grid.row_types(row)):
-            value = grid.cell_value(row, column)
-            if kind == xlrd.XL_CELL_TEXT:
-                write_string(copy, row, column, value)
-            elif kind == xlrd.XL_CELL_BOOLEAN:
-                copy.write_boolean(row, column, value)
-            elif kind == xlrd.XL_CELL_NUMBER and math.isfinite(value):
-                copy.write_number(row, column, value)
-            elif kind == xlrd.XL_CELL_DATE:
-                # Only its format tells a duration from a date.
-                key = grid.book.xf_list[grid.cell_xf_index(row, column)].format_key
-                if key not in looks:
-                    pattern = grid.book.format_map[key].format_str or "yyyy-mm-dd"
-                    looks[key] = book.add_format({"num_format": pattern})
-                copy.write_number(row, column, value, looks[key])
+def _value(cell: Any, book: Any) -> Any:
+    if cell.ctype == xlrd.XL_CELL_BOOLEAN:
+        return bool(cell.value)
+    if cell.ctype == xlrd.XL_CELL_ERROR:
+        return ErrorCell(xlrd.error_text_from_code[cell.value])
+    if cell.ctype != xlrd.XL_CELL_DATE or not abs(cell.value) < 2_900_000:
+        is_nan = cell.ctype != xlrd.XL_CELL_TEXT and math.isnan(cell.value or 0)
+        return None if is_nan else cell.value
+    # Only its format tells a duration from a date.
+    pattern = book.format_map[book.xf_list[cell.xf_index].format_key].format_str
+    if cell.value < 0 or re.search(r"(?i)\[[hms]+\]", pattern or ""):
+        return timedelta(milliseconds=round(cell.value * 86_400_000))
+    moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
+    if cell.value < 1:
+        return moment.time()
+    return moment.date() if moment.time() == time() else moment
 
 
-def as_xlsx(path: Path) -> tuple[bytes, dict[str, Sheet]]:
-    """Return the workbook's values as xlsx, and its sheets by name."""
-    content, sheets = io.BytesIO(), {}
+@contextmanager
+def open_xls(path: Path) -> Iterator[Workbook]:
+    """Yield the workbook, once its sheets are known to be within the limits."""
+
+    def rows_of(name: str) -> list[list[Any]]:
+        grid = book.sheet_by_name(name)
+        rows = map(grid.row, range(sheets[name].n_rows))
+        width = sheets[name].n_columns
+        return [[_value(cell, book) for cell in row[:width]] for row in rows]
+
+    sheets, visible = dict[str, Sheet](), set[str]()
     try:
-        old = xlrd.open_workbook(
+        with xlrd.open_workbook(
             file_contents=path.read_bytes(),
             logfile=io.StringIO(),
             on_demand=True,
             ragged_rows=True,
             formatting_info=True,
-        )
-        options = {"in_memory": True, "date_1904": bool(old.datemode)}
-        with old, xlsxwriter.Workbook(content, options) as book:
-            for place in range(old.nsheets):
-                grid = old.sheet_by_index(place)
+        ) as book:
+            for grid in book:
                 sheets[grid.name] = _surveyed(grid)
                 check_sheets(list(sheets.values()), path.stat().st_size)
-                _copy(grid, sheets[grid.name].n_rows, book)
-                old.unload_sheet(place)
+                if not grid.visibility:
+                    visible.add(grid.name)
+            yield sheets, visible, rows_of
     except InputError:
         raise
     except _DAMAGE as error:
@@ -89,4 +91,3 @@ def as_xlsx(path: Path) -> tuple[bytes, dict[str, Sheet]]:
             f"kind of office file ({first_line(error)}). Save it as .xlsx or .csv "
             "without a password."
         ) from error
-    return content.getvalue(), sheets

@@ -1,0 +1,30 @@
+from . import kernels as kernels
+from . import metric_learn as metric_learn
+from . import model_selection as model_selection
+from . import parts as parts
+from . import plots as plots
+from . import tables as tables
+from ._checking.audit import Audit as Audit
+from ._checking.audit import audit as audit
+from ._checking.explanation import Explanation as Explanation
+from ._checking.explanation import explain as explain
+from ._checking.suspects import suspect_labels as suspect_labels
+from ._choosing.informative import suggest as suggest
+from ._estimators.kernel import ONJKL as ONJKL
+from ._estimators.kernel import ONKL as ONKL
+from ._estimators.linear.issml import ISSML as ISSML
+from ._estimators.linear.lmnn import LMNN as LMNN
+from ._estimators.linear.nca import NCA as NCA
+from ._estimators.local.cmml import CMML as CMML
+from ._estimators.local.gnsml import GNSML as GNSML
+from ._estimators.local.multi_metric_lmnn import MultiMetricLMNN as MultiMetricLMNN
+from ._estimators.local.plml import PLML as PLML
+from ._estimators.local.pullmh import PULLMH as PULLMH
+from ._estimators.local.pullms import PULLMS as PULLMS
+from ._estimators.neighbors import NeighborIndex as NeighborIndex
+from ._fewlabel.classifier import FewLabelClassifier as FewLabelClassifier
+from ._labelling.job import Labelling as Labelling
+from ._persistence import load as load
+from ._persistence import save as save
+
+__version__: str
