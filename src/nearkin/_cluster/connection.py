@@ -59,23 +59,31 @@ def connect(address: str, progress: TaskProgress) -> Iterator[Cluster]:
     """Yield the cluster at `address`, or a new one on this machine for "local"."""
     if not address.strip():
         raise InputError("--scheduler needs an address, or 'local'.")
-    if not (find_spec("dask") and find_spec("distributed")):
+    if not (all(map(find_spec, ("dask", "distributed", "cryptography")))):
         raise InputError(
             "--scheduler needs Dask. Install nearkin with its dask extra: "
             "pip install '.[dask]' in its folder."
         )
     from concurrent.futures import CancelledError
 
+    import dask
     from distributed import Client, LocalCluster
     from distributed.comm.core import CommClosedError
 
     with ExitStack() as stack:
         target: Any = address
         if address == "local":
+            # Any user of this computer can reach its ports. So the cluster talks only
+            # to holders of a key that is made for this run, and serves no web pages.
+            pages = (
+                f"distributed.{part}.http.routes" for part in ("scheduler", "worker")
+            )
+            stack.enter_context(dask.config.set({name: [] for name in pages}))
             target = stack.enter_context(
                 LocalCluster(
                     n_workers=cpu_count(),
                     host="127.0.0.1",
+                    security=True,
                     threads_per_worker=1,
                     dashboard_address=None,
                     scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},

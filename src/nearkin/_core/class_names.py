@@ -58,6 +58,8 @@ def learning_from_names(fit: _Fit) -> _Fit:
         labels = np.array([*classes.tolist(), None], object)[np.append(codes, added)]
         blank = np.append(blank, np.zeros(len(added), bool))
         fit(self, mark_blank(np.vstack([X, rows]), blank, weighting), labels)
+        if hasattr(X, "columns"):
+            self.feature_names_in_ = np.array(X.columns, dtype=object)
         for name in _PER_ROW:
             setattr(self, name, getattr(self, name)[: len(X)])
         return self

@@ -8,10 +8,16 @@ array itself carries a record of two things:
 - Whether its columns form blocks, such as embeddings, that are scaled and weighted
   already. Standardising each column would undo that. With the weights come the rows
   that the classes' names would be, if they were texts in the table.
+
+The record also passes through the two ways in which scikit-learn repacks an array: the
+stacking of a ``ColumnTransformer``, and the data frame of ``set_output``.
 """
 
-from collections.abc import Sequence
-from typing import Any, Protocol, Self
+import weakref
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -20,6 +26,12 @@ from nearkin._core.types import Array, Data, Index, Mask
 #: A row with no evidence keeps this share of its probabilities. It is not zero, so
 #: that its likeliest class is still the one that `predict` returns.
 LEAST_TRUST = 1e-6
+
+_Class = TypeVar("_Class", bound=type)
+#: Where a transformer leaves its array, before scikit-learn makes a frame of it.
+_handed_over: ContextVar[list[Array]] = ContextVar("handed_over")
+#: The array behind each such frame that is still alive, by the frame's identity.
+_behind_frames: dict[int, Array] = {}
 
 
 class Weighting(Protocol):
@@ -65,6 +77,12 @@ class _RecordedRows(np.ndarray):
     ) -> Any:
         return np.asarray(array)[()] if return_scalar else np.asarray(array)
 
+    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        result = super().__array_function__(func, types, args, kwargs)
+        if func is np.hstack or (func is np.concatenate and kwargs.get("axis") == 1):
+            return _side_by_side(np.asarray(result), args[0]) if args else result
+        return result
+
     def __reduce__(self) -> Any:
         return mark_blank, (np.asarray(self), self.blank, self.weighting)
 
@@ -76,19 +94,67 @@ def mark_blank(
     X: Array, blank: Mask | None, weighting: Weighting | None = None
 ) -> Array:
     """Return a view of `X` that carries this record."""
-    rows = X.view(_RecordedRows)
+    rows = np.asarray(X).view(_RecordedRows)
     rows.blank, rows.weighting = blank, weighting
     return rows
 
 
+def _side_by_side(X: Array, parts: Sequence[Any]) -> Array:
+    """Mark the rows of stacked `parts` that are blank in most of their columns."""
+    marked = [part for part in parts if blank_rows(part) is not None]
+    if not marked:
+        return X
+    n_blank = sum(part.blank * part.shape[1] for part in marked)
+    is_alone = marked[0].shape == X.shape
+    return mark_blank(
+        X, 2 * n_blank > X.shape[1], marked[0].weighting if is_alone else None
+    )
+
+
+def hand_over(X: Array) -> Array:
+    """Return `X`, which a method of a class that is `keeping_record` will return."""
+    _handed_over.get([]).append(X)
+    return X
+
+
+def _noting_frames(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def noting(*args: Any, **options: Any) -> Any:
+        token = _handed_over.set(arrays := list[Array]())
+        try:
+            result = method(*args, **options)
+        finally:
+            _handed_over.reset(token)
+        if arrays and not isinstance(result, np.ndarray):
+            _behind_frames[id(result)] = arrays[-1]
+            weakref.finalize(result, _behind_frames.pop, id(result), None)
+        return result
+
+    return noting
+
+
+def keeping_record(transformer: _Class) -> _Class:
+    """Let the frames that a transformer returns after ``set_output`` have a record."""
+    for name in ("transform", "fit_transform"):
+        setattr(transformer, name, _noting_frames(getattr(transformer, name)))
+    return transformer
+
+
+def _record(X: Data) -> _RecordedRows | None:
+    behind = _behind_frames.get(id(X))
+    # The frame may have been changed in place.
+    rows = behind if behind is not None and np.array_equal(X, behind) else X
+    return rows if isinstance(rows, _RecordedRows) else None
+
+
 def blank_rows(X: Data) -> Mask | None:
     """Return which rows were blank, or None if `X` carries no such record."""
-    return X.blank if isinstance(X, _RecordedRows) else None
+    return getattr(_record(X), "blank", None)
 
 
 def weighting_of(X: Data) -> Weighting | None:
     """Return the weights of the blocks of `X`, or None if it has no blocks."""
-    return X.weighting if isinstance(X, _RecordedRows) else None
+    return getattr(_record(X), "weighting", None)
 
 
 def with_record(X: Array, source: Data) -> Array:

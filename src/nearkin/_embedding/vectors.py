@@ -12,7 +12,7 @@ from PIL import Image
 from nearkin._core.tasks import TaskProgress, no_progress
 from nearkin._embedding.cache import Vector, VectorCache
 from nearkin._embedding.hub import Pretrained, locate
-from nearkin._embedding.pictures import UnreadableError, open_picture, squared
+from nearkin._embedding.pictures import Levels, UnreadableError, open_picture, squared
 
 _Item = TypeVar("_Item")
 
@@ -95,9 +95,13 @@ def _pixels(pictures: Sequence[Image.Image]) -> Vector:
 def embed_pictures(
     paths: Sequence[Path],
     model: Pretrained | None,
+    levels: Levels | None,
     progress: TaskProgress = no_progress,
 ) -> list[Vector | UnreadableError]:
-    """Return each file's vector, or why it has none. Without a model, its pixels."""
+    """Return each file's vector, or why it has none. Without a model, its pixels.
+
+    Without `levels`, the files are opened plainly; see `open_picture`.
+    """
     failures: dict[bytes, UnreadableError] = {}
     digests: dict[Path, bytes] = {}
     for done, path in enumerate(distinct := dict.fromkeys(paths)):
@@ -115,7 +119,9 @@ def embed_pictures(
         pictures = {}
         for digest, path in batch.items():
             try:
-                pictures[digest] = open_picture(path, _OPENED_SIDE)
+                pictures[digest] = open_picture(
+                    path, _OPENED_SIDE, levels, plainly=levels is None
+                )
             except UnreadableError as error:
                 failures[digest] = error
         if not pictures:
@@ -123,9 +129,10 @@ def embed_pictures(
         vectors = (network() if network else _pixels)([*pictures.values()])
         return dict(zip(pictures, vectors, strict=True))
 
+    key = "pixels" if model is None else f"picture {model.revision}"
     found = _through_cache(
         {digest: path for path, digest in digests.items() if digest not in failures},
-        "pixels" if model is None else f"picture {model.revision}",
+        key if levels is None else f"{key} {sorted(levels.items())}",
         embed,
         _PICTURES_A_BATCH,
         partial(progress, "Embedding the pictures"),

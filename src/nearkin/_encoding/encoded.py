@@ -33,6 +33,13 @@ class Encoded:
     columns: tuple[Column, ...]
     #: `X` before its blocks were weighted. It is not public either.
     plain: Array
+    #: The rows with a file that could not be read, whatever else they have.
+    broken: tuple[int, ...] = ()
+
+    @property
+    def unreadable(self) -> Mask:
+        """Which rows have no evidence but a picture that could not be read."""
+        return self.blank & np.isin(np.arange(len(self.blank)), self.broken)
 
     @cached_property
     def sources(self) -> LabelArray:

@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,18 +14,19 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin._core.errors import InputError
-from nearkin._core.record import mark_blank
+from nearkin._core.record import hand_over, keeping_record, mark_blank
 from nearkin._core.tasks import TaskProgress, no_progress
 from nearkin._core.types import Array, Data, LabelArray
 from nearkin._core.validation import check_choice
-from nearkin._core.wording import count, listed, quoted
+from nearkin._core.wording import quoted
 from nearkin._embedding.names import IMAGE_MODEL, TEXT_MODEL
-from nearkin._encoding import blocks, showing
+from nearkin._encoding import blocks, needed, notes, showing
 from nearkin._encoding.columns.base import Column
-from nearkin._encoding.columns.number import NumberColumn
+from nearkin._encoding.columns.number import NumberColumn, gap_codes
 from nearkin._encoding.encoded import Encoded
 from nearkin._encoding.gaps import labeled_rows, worth_marking
-from nearkin._encoding.kinds import KINDS, LEFT_OUT, column_options
+from nearkin._encoding.guesses import names_repeated_things
+from nearkin._encoding.kinds import KINDS, column_options
 from nearkin._encoding.parse import ColumnReader, Conventions, TableContext
 from nearkin._encoding.weights import Weights
 from nearkin._io.frames import as_frame, spread_vectors
@@ -34,7 +34,6 @@ from nearkin._io.limits import MAX_CELLS
 from nearkin._io.names import (
     find_column,
     has_nameless_first,
-    match_names,
     natural_order,
 )
 from nearkin._io.numbers import table_decimal
@@ -43,8 +42,6 @@ from nearkin._io.numbers import table_decimal
 #: share is not zero, because a row that was never measured often still has a number
 #: for its year or its batch.
 _BLANK_SHARE = 1 / 4
-#: Columns that are left out on these guesses are the likeliest to be wanted back.
-_GUESSED = ("identifier", "sparse", "annotation")
 
 
 def _guess_kind(cells: ColumnReader, annotations: Collection[str]) -> str:
@@ -61,13 +58,14 @@ def _warned(encoded: Encoded) -> Array:
     """Return the numbers, with the warnings issued as Python's own."""
     for message in encoded.warnings:
         warnings.warn(message, UserWarning, stacklevel=3)
-    return encoded.X
+    return hand_over(encoded.X)
 
 
 def _strings(value: Any) -> list[str]:
     return [str(item) for item in ([value] if np.isscalar(value) else value)]
 
 
+@keeping_record
 class TableEncoder(TransformerMixin, BaseEstimator):
     """Turn a raw data frame into numbers, and say how.
 
@@ -92,14 +90,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         Columns to leave out.
     missing : sequence of str, default=None
         What marks a gap, besides an empty cell. None means the usual markers such as
-        ``?``, ``NA`` and ``#N/A``.
+        ``?``, ``NA`` and ``#N/A``, and codes such as -999 far from a column's values.
     decimal : {".", ","}, default=None
         The decimal mark. None works it out, and refuses a number that stays ambiguous.
     date_order : {"day-first", "month-first"}, default=None
         How to read 01/02/2024. None works it out, and refuses a column that stays
         ambiguous.
     match_case : bool, default=False
-        Whether categories that differ only in letter case are different.
+        Whether categories that differ only in letter case are always different. They
+        are anyway where each spelling is common, as with ``AA`` and ``aa``.
     embed : bool, default=False
         Whether free text is also read by its meaning, with a pretrained model. This
         needs the extra ``embed``.
@@ -229,7 +228,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         ndarray of shape (n_rows, n_features_out)
             Finite numbers.
         """
-        return _warned(self.encode(X))
+        return _warned(self.encode(X, allow_empty=True))
 
     def get_feature_names_out(self, input_features: Data = None) -> LabelArray:
         """Return the names of the output columns, such as ``site=north``.
@@ -272,6 +271,23 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         return showing.class_words(as_frame(X)[0], self.kinds_, np.asarray(y))
+
+    def repeated_identifiers(self, X: Data) -> list[str]:
+        """Return the columns, such as ``patient_id``, that tie several rows together.
+
+        Rows that share such a value should be held out together.
+
+        Parameters
+        ----------
+        X : data frame
+            The rows.
+        """
+        check_is_fitted(self)
+        return [
+            cells.name
+            for cells in as_frame(X)[0]
+            if names_repeated_things(cells.name, cells, self.kinds_.get(cells.name, ""))
+        ]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -357,10 +373,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         }
         self.kinds_ |= dict.fromkeys(ignored, "ignored")
 
+        numbers = [
+            cells[n]
+            for n in sorted(cells, key=natural_order)
+            if self.kinds_[n] == "number"
+        ]
         number_gaps = {
-            name: ~np.isfinite(cells[name].numbers.values)
-            for name in sorted(cells, key=natural_order)
-            if self.kinds_[name] == "number"
+            c.name: ~np.isfinite(c.numbers.values)
+            | np.isin(c.numbers.values, gap_codes(c))
+            for c in numbers
         }
         context.marked_gaps.update(worth_marking(number_gaps, context.labeled))
         self._columns = self._fit_columns(cells)
@@ -369,43 +390,28 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if not self._columns:
             raise InputError(
                 f"No column is left to learn from in {frame.height} sample(s). "
-                + " ".join([*self._describe_kinds(), *unused])
+                + " ".join([*notes.kind_notes(self.kinds_, KINDS), *unused])
             )
         if text_model and "text" not in self.kinds_.values():
             messages.append(
                 "No column holds free text, so none is embedded. Name one with `text`."
             )
         used = [cells[column.name] for column in self._columns]
-        values = self._stack(used)
+        values = np.hstack(self._blocks(used))
         gaps = np.isnan(values)
         n_known = np.maximum(len(values) - gaps.sum(axis=0), 1)
         self._means = values.sum(axis=0, where=~gaps) / n_known
         vectors = set(whole.columns) - set(frame.columns)
         self._weights = blocks.unfitted_weights(self._columns, vectors)
         self._usual_measured = float(self._n_measured(values).mean())
-        encoded = self.reweigh(self._filled(values, messages), y, progress=progress)
-
-        notes = [note for column in used for note in column.notes] + unused
-        marks = {
-            column.numbers.decimal or self._usual_decimal
-            for column in used
-            if self.kinds_[column.name] == "number"
-        }
-        if self.decimal is None and "," in marks:
-            notes.insert(0, "Numbers have decimal commas (`decimal`).")
-        if gaps.any():
-            sources = dict.fromkeys(encoded.sources[gaps.any(axis=0)])
-            notes.append(
-                f"Filled gaps in {count(int(gaps.any(axis=1).sum()), 'row')} with the "
-                f"column's mean: {listed(sources)} (`missing`)."
-            )
-        if marked := [
-            column.name
-            for column in self._columns
-            if f"{column.name}=(blank)" in column.feature_names
-        ]:
-            notes.append(f"Learned also from which cells are empty: {listed(marked)}.")
-        self.notes_ = (*self._describe_kinds(), *notes)
+        encoded = self.reweigh(self._filled(values, used), y, progress=progress)
+        self.notes_ = (
+            *notes.kind_notes(self.kinds_, KINDS),
+            *notes.decimal_notes(numbers),
+            *(note for column in used for note in column.notes),
+            *unused,
+            *notes.gap_notes(encoded),
+        )
         return encoded
 
     def reweigh(
@@ -455,25 +461,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                     columns.append(column)
         return tuple(columns)
 
-    def _describe_kinds(self) -> list[str]:
-        names = defaultdict(list)
-        for name, kind in self.kinds_.items():
-            names[kind].append(name)
-        return [
-            f"{kind.noun.capitalize()}: {listed(names[kind.name])}."
-            for kind in KINDS.values()
-            if names[kind.name]
-        ] + [
-            f"Left out as {reason}: {listed(names[kind])}"
-            + (" (`numeric`, `categorical`)." if kind in _GUESSED else ".")
-            for kind, reason in LEFT_OUT.items()
-            if names[kind]
-        ]
-
     def encode(
         self,
         X: Data,
         *,
+        without: Sequence[str] = (),
+        allow_empty: bool = False,
         folder: Path | None = None,
         progress: TaskProgress = no_progress,
     ) -> Encoded:
@@ -483,6 +476,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         ----------
         X : data frame or array-like of shape (n_rows, n_columns)
             As for `transform`.
+        without : sequence of str, default=()
+            Columns to go on without. They may be absent, and count as gaps.
+        allow_empty : bool, default=False
+            Whether a column may be empty in all of ten or more rows, as it may be in a
+            part of a table. Otherwise that is an error, as an absent column is.
         folder : pathlib.Path, default=None
             Where the relative paths of pictures start. None is the working directory.
         progress : callable
@@ -504,28 +502,25 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             frame.columns = list(getattr(self, "feature_names_in_", frame.columns))
         frame = spread_vectors(frame)
         wanted = [column.name for column in self._columns]
-        found = match_names(wanted, frame.columns)
-        if absent := [name for name in wanted if name not in found]:
-            known = {*self.kinds_, self.target_name_}
-            spare = [name for name in frame.columns if name not in known]
-            raise InputError(
-                f"The model needs {count(len(absent), 'column')} that the table lacks: "
-                f"{listed(absent)}."
-                + (f" Its other columns are {listed(spare)}." if spare else "")
-            )
+        omitted = needed.left_out(_strings(without), self.kinds_)
+        found = needed.needed_cells(
+            frame, wanted, omitted, {*self.kinds_, self.target_name_}
+        )
         conventions = self._conventions(table_decimal(frame) or self._usual_decimal)
         messages: list[str] = []
         context = TableContext(folder=folder, progress=progress)
-        cells = [
-            ColumnReader(frame[found[n]], conventions, messages, context)
-            for n in wanted
-        ]
-        values = self._stack(cells)
-        for column, new in zip(self._columns, cells, strict=True):
+        cells = [ColumnReader(c, conventions, messages, context) for c in found]
+        parts, empty = self._blocks(cells), []
+        for column, new, part in zip(self._columns, cells, parts, strict=True):
+            if column.name in omitted:
+                part[:] = np.nan  # Not even that its cells are empty is known.
+            elif not allow_empty and needed.is_empty(column, new, part):
+                empty.append(column.name)
             column.compare(new)
-        return self._weighted(self._filled(values, messages))
+        needed.check_not_empty(empty)
+        return self._weighted(self._filled(np.hstack(parts), cells))
 
-    def _stack(self, cells: list[ColumnReader]) -> Array:
+    def _blocks(self, cells: list[ColumnReader]) -> list[Array]:
         n_rows, n_features = len(cells[0].series), len(self.get_feature_names_out())
         if n_rows * n_features > 2 * MAX_CELLS:
             raise InputError(
@@ -534,7 +529,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 "`ignore`, or fit on part of the rows and predict the others in parts."
             )
         pairs = zip(self._columns, cells, strict=True)
-        return np.hstack([column.encode(new) for column, new in pairs])
+        return [column.encode(new) for column, new in pairs]
 
     def _n_measured(self, values: Array) -> Array:
         """Count each row's measurements; in a table with none, whatever the row has."""
@@ -547,13 +542,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             start = stop
         return counts
 
-    def _filled(self, values: Array, messages: list[str]) -> Encoded:
+    def _filled(self, values: Array, cells: list[ColumnReader]) -> Encoded:
         """Fill the gaps of `values` in place, and record where they were."""
         gaps = np.isnan(values)
         blank = self._n_measured(values) < _BLANK_SHARE * self._usual_measured
         np.copyto(values, self._means, where=gaps)
         X = mark_blank(values, blank)
-        encoded = Encoded(X, gaps, blank, tuple(messages), self._columns, values)
+        messages = tuple(cells[0].warnings)
+        broken = tuple(row for column in cells for row in column.broken)
+        encoded = Encoded(X, gaps, blank, messages, self._columns, values, broken)
         if np.isnan(self._means).any() and gaps.any():
             raise InputError(
                 f"Column {quoted(encoded.sources[gaps.any(axis=0)][0])} has gaps, and "

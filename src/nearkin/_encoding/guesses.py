@@ -8,15 +8,13 @@ import polars as pl
 from nearkin._core.types import Array
 from nearkin._encoding.parse import ColumnReader
 from nearkin._encoding.words import UNSPACED
-from nearkin._io.cells import declared_keys
+from nearkin._io.cells import declared_keys, tidy
 
 _THING = (
     r"(?:sample|specimen|patient|subject|case|record|row|serial|animal|participant)"
 )
-_ID_NAME = re.compile(
-    r"(?:.* )?(?:id|uuid|barcode|accession)|id .*|"
-    rf"{_THING} ?(?:id|number|no|nr|num|#|code)"
-)
+_THING_ID = rf"{_THING} ?(?:id|number|no|nr|num|#|code)"
+_ID_NAME = re.compile(rf"(?:.* )?(?:id|uuid|barcode|accession)|id .*|{_THING_ID}")
 _WEAK_ID_NAME = re.compile(rf"{_THING}|no|nr|#|code|key|index|row name")
 #: What pandas calls the index of a frame that it has saved.
 _INDEX_NAME = re.compile(r"index level \d+|level 0|unnamed 0(?: \d+)?")
@@ -55,6 +53,18 @@ def is_monotonic(values: Array) -> bool:
 def _is_saved_index(cells: ColumnReader) -> bool:
     nameless_first = cells.name == "column_1" and cells.context.has_nameless_first
     return nameless_first or _INDEX_NAME.fullmatch(_words(cells.name)) is not None
+
+
+def names_repeated_things(name: str, cells: pl.Series, kind: str) -> bool:
+    """Return whether a column identifies something, such as a patient, in many rows."""
+    words = _words(name)
+    if kind == "identifier":  # A saved index repeats where tables were joined.
+        identifies = not (_INDEX_NAME.fullmatch(words) or name in ("index", "column_1"))
+    else:  # A few patients make a category.
+        is_named = re.fullmatch(rf"{_THING_ID}|patient|subject|participant", words)
+        identifies = kind in ("category", "annotation") and is_named is not None
+    values = tidy(cells).drop_nulls() if identifies else pl.Series()
+    return 1 < values.n_unique() < len(values)
 
 
 def _one_value(cells: ColumnReader) -> str:

@@ -11,7 +11,7 @@ import polars as pl
 from nearkin._core.tasks import TaskProgress, no_progress
 from nearkin._core.types import Array, Mask
 from nearkin._encoding.gaps import are_informative
-from nearkin._io.cells import PLACEHOLDERS, blank_out, tidy, unnamed, value_keys
+from nearkin._io.cells import PLACEHOLDERS, blank_out, distinct_keys, tidy, unnamed
 from nearkin._io.dates import Dates, plain_dates, read_dates
 from nearkin._io.numbers import Numbers, plain_numbers, read_numbers
 
@@ -68,6 +68,8 @@ class ColumnReader:
         self.notes: list[str] = []
         self.warnings = warnings
         self.context = context or TableContext()
+        #: The rows whose cell names a file that could not be read.
+        self.broken: list[int] = []
 
     @property
     def declared(self) -> bool:
@@ -92,7 +94,7 @@ class ColumnReader:
     @cached_property
     def keys(self) -> pl.Series:
         """Text that is equal for all spellings of a value."""
-        return value_keys(self.text, match_case=self.conventions.match_case)
+        return distinct_keys(self.text, match_case=self.conventions.match_case)
 
     @cached_property
     def measured(self) -> pl.Series:

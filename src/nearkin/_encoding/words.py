@@ -1,6 +1,7 @@
 """Turn text in any script into a few numbers, with no pretrained model."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -19,7 +20,8 @@ _WORD = f"[^\\s{_PUNCTUATION}{UNSPACED}]+"
 _TOKEN = f"{_WORD}|\\S"
 #: Words and pairs of words, then runs of characters within a word, which match typing
 #: slips and inflections. Each has the most terms that are kept of it. Model files
-#: hold the terms, so a change to these patterns needs a migration.
+#: hold digests of the terms, so a change to these patterns
+#: needs a migration.
 _READINGS: tuple[tuple[dict[str, Any], int], ...] = (
     ({"token_pattern": _TOKEN, "ngram_range": (1, 2)}, 15_000),
     ({"analyzer": "char_wb", "ngram_range": (2, 5)}, 25_000),
@@ -33,10 +35,29 @@ _TEXTS_A_BLOCK = 10_000
 _WORDS_SHOWN = 5
 
 
-def _vectorizer(**options: Any) -> Any:
-    from sklearn.feature_extraction.text import TfidfVectorizer
+def digests(terms: Iterable[str]) -> NDArray[np.uint64]:
+    """Return a number for each term, so that a model file holds no readable word."""
+    found = (hashlib.blake2b(term.encode(), digest_size=8).digest() for term in terms)
+    return np.frombuffer(b"".join(found), "<u8").copy()
 
-    return TfidfVectorizer(sublinear_tf=True, **options)
+
+def _weights(
+    texts: list[str],
+    options: dict[str, Any],
+    terms: NDArray[np.uint64],
+    rarities: Array,
+) -> Any:
+    """Return the TF-IDF weights of the `terms`, as the vectorizer of the fit would."""
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.preprocessing import normalize
+
+    counter = CountVectorizer(dtype=np.float64, **options)
+    counts = counter.fit_transform([*texts, "never empty"])[:-1]
+    found = digests(counter.get_feature_names_out())
+    _, own, known = np.intersect1d(found, terms, return_indices=True)
+    counts.data = 1 + np.log(counts.data)
+    chosen = sparse.csr_array((rarities[known], (own, known)), (len(found), len(terms)))
+    return normalize(counts @ chosen)
 
 
 def unit_rows(rows: Data) -> Array:
@@ -50,19 +71,23 @@ def unit_rows(rows: Data) -> Array:
 class Words:
     """The leading components of TF-IDF weights of words and of their parts."""
 
-    #: For each reading, the terms that it counts and their inverse frequencies.
-    terms: tuple[tuple[str, ...], ...]
+    #: For each reading, the `digests` of its terms, and their inverse frequencies.
+    terms: tuple[NDArray[np.uint64], ...]
     rarities: tuple[Array, ...]
     components: NDArray[np.float32]
 
     @classmethod
     def fit(cls, texts: Sequence[str]) -> Self | None:
         """Learn from the texts in any order; None if no two have a word in common."""
+        from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.utils.extmath import randomized_svd
 
         texts = sorted(text[:_LONGEST_TEXT] for text in texts)
         texts = texts[:: 1 + sum(map(len, texts)) // _FITTED_CHARACTERS]
-        readers = [_vectorizer(min_df=2, max_features=n, **o) for o, n in _READINGS]
+        readers = [
+            TfidfVectorizer(sublinear_tf=True, min_df=2, max_features=n, **o)
+            for o, n in _READINGS
+        ]
         try:
             weighted = sparse.hstack([r.fit_transform(texts) for r in readers], "csr")
         except ValueError:
@@ -72,23 +97,20 @@ class Words:
             weighted.astype(np.float32), rank, n_iter=4, random_state=0
         )
         return cls(
-            tuple(tuple(reader.get_feature_names_out()) for reader in readers),
+            tuple(digests(reader.get_feature_names_out()) for reader in readers),
             tuple(reader.idf_ for reader in readers),
             components[strengths > 1e-3 * strengths[0]],
         )
 
     def transform(self, texts: Sequence[str]) -> Array:
         """Return rows of length one, and NaN for a text with no known term."""
-        readers = []
-        for (options, _), terms, rarities in zip(
-            _READINGS, self.terms, self.rarities, strict=True
-        ):
-            readers.append(_vectorizer(vocabulary=terms, **options))
-            readers[-1].idf_ = rarities
+        readings = list(zip(_READINGS, self.terms, self.rarities, strict=True))
         scores = np.empty((len(texts), len(self.components)))
         for rows in row_blocks(len(texts), 1, _TEXTS_A_BLOCK):
             part = [text[:_LONGEST_TEXT] for text in texts[rows]]
-            weighted = sparse.hstack([r.transform(part) for r in readers], "csr")
+            weighted = sparse.hstack(
+                [_weights(part, o, t, r) for (o, _), t, r in readings], "csr"
+            )
             scores[rows] = weighted @ self.components.T
         return unit_rows(scores)
 

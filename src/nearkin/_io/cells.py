@@ -16,6 +16,10 @@ MISSING = (
 #: These are gaps among numbers and dates, but may be real categories.
 PLACEHOLDERS = ("-", "--", "---", "\u2013", "\u2014", ".", "none", "missing", "unknown")
 
+#: A spelling is common if it has this share of its value's cells and so many of them,
+#: or in a short column a tenth of all cells.
+_COMMON_SHARE, _COMMON_ROWS = 0.05, 5
+
 _INVISIBLE = r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff]"
 
 
@@ -165,6 +169,23 @@ def value_keys(text: pl.Series, *, match_case: bool) -> pl.Series:
         return values.str.replace(r"(\w)\.$", "${1}")
 
     return per_value(text, keys)
+
+
+def distinct_keys(text: pl.Series, *, match_case: bool) -> pl.Series:
+    """Do as `value_keys`, but keep the letter case of AA, Aa and aa if each is common.
+
+    A rare spelling beside a common one is a slip of the keys.
+    """
+    cased = value_keys(text, match_case=True)
+    if match_case:
+        return cased
+    folded = value_keys(text, match_case=False)
+    counts = pl.DataFrame({"cased": cased, "folded": folded}).drop_nulls()
+    least = min(max(len(counts) / 10, 2), _COMMON_ROWS)
+    common = (pl.col("len") >= least) & (pl.col("len") >= _COMMON_SHARE * pl.sum("len"))
+    groups = counts.group_by("cased", "folded").len().group_by("folded")
+    split = groups.agg(n=common.sum()).filter(pl.col("n") > 1)["folded"]
+    return cased.zip_with(folded.is_in(split.implode()).fill_null(False), folded)
 
 
 def spellings(text: pl.Series, keys: pl.Series) -> pl.DataFrame:

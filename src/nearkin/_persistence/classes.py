@@ -15,6 +15,7 @@ from nearkin._persistence.migrations import (
     novelty_from_flags,
     renamed,
     spreader_neighbors,
+    term_digests,
     workbook_times,
 )
 from nearkin._persistence.stored import StoredClass
@@ -129,9 +130,17 @@ STORED_CLASSES = (
         "nearkin._encoding.columns.text:TextColumn",
         "name words model width",
     ),
-    StoredClass("Words", "nearkin._encoding.words:Words", "terms rarities components"),
     StoredClass(
-        "ImageColumn", "nearkin._encoding.columns.image:ImageColumn", "name model width"
+        "Words",
+        "nearkin._encoding.words:Words",
+        "terms rarities components",
+        migrations=(term_digests,),
+    ),
+    StoredClass(
+        "ImageColumn",
+        "nearkin._encoding.columns.image:ImageColumn",
+        "name model width levels",
+        migrations=(added(levels=None),),
     ),
     StoredClass("Pretrained", "nearkin._embedding.hub:Pretrained", "name revision"),
     StoredClass(

@@ -5,9 +5,12 @@ them already rebuilt and migrated, and returns the fields of the next version. I
 never change once it is released, so it uses no constant that may be tuned later.
 """
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 Fields = dict[str, Any]
 Migration = Callable[[Fields], Fields]
@@ -55,6 +58,16 @@ def workbook_times(fields: Fields) -> Fields:
         columns.append(column)
         start += len(column.feature_names)
     return fields | {"_columns": tuple(columns)}
+
+
+def term_digests(fields: Fields) -> Fields:
+    """Replace the words of a text column by their digests."""
+
+    def digests(terms: tuple[str, ...]) -> Any:
+        found = (hashlib.blake2b(t.encode(), digest_size=8).digest() for t in terms)
+        return np.frombuffer(b"".join(found), "<u8")
+
+    return fields | {"terms": tuple(map(digests, fields["terms"]))}
 
 
 def novelty_from_flags(fields: Fields) -> Fields:

@@ -10,19 +10,16 @@ import polars as pl
 from nearkin._core.types import Array, Mask
 from nearkin._core.wording import count, listed, quoted
 from nearkin._encoding.columns.base import Column, share_contrast
+from nearkin._encoding.columns.levels import (
+    MAX_LEVELS,
+    find_codes,
+    level_codes,
+    stored_keys,
+)
 from nearkin._encoding.gaps import is_common
 from nearkin._encoding.guesses import kind_of_words
 from nearkin._encoding.parse import ColumnReader
 from nearkin._io.cells import declared_keys, merged_spellings, spellings, tidy
-
-#: At most so many values of a column get an indicator.
-MAX_LEVELS = 50
-
-
-def _text_and_keys(cells: ColumnReader, exact: bool) -> tuple[pl.Series, pl.Series]:
-    if exact:
-        return (text := declared_keys(cells.series)), text
-    return cells.text, cells.keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,19 +48,21 @@ class CategoryColumn(Column):
             declared_keys(cells.series).drop_nulls().n_unique()
             > cells.keys.drop_nulls().n_unique()
         )
-        text, keys = _text_and_keys(cells, exact)
+        text = declared_keys(cells.series) if exact else cells.text
+        keys = text if exact else cells.keys
         groups = spellings(text, keys)
         blank_is_value = cells.blank_is_value and keys.has_nulls()
-        if merged := merged_spellings(groups):
-            cells.notes.append(
-                f"In {quoted(cells.name)}, read as one value: "
-                f"{listed(merged, 3, quote=False)} (`match_case`)."
-            )
         sizes = groups["size"].to_numpy()
         n_common = int(
             is_common(sizes, len(keys) if blank_is_value else sizes.sum()).sum()
         )
         n_shown = min(max(n_common, 1), MAX_LEVELS, len(groups))
+        if merged := merged_spellings(groups.head(n_shown)):
+            cells.notes.append(
+                f"In {quoted(cells.name)}, read as one value: "
+                f"{listed(merged, 3, quote=False)} (`match_case`)."
+            )
+        known = stored_keys(groups["key"].to_list(), n_shown)
         if len(groups) - n_shown > 1:
             n_rare = len(groups) - n_shown
             cells.notes.append(
@@ -72,9 +71,7 @@ class CategoryColumn(Column):
         if n_shown == 2 and len(groups) == 2 and not blank_is_value:
             n_shown = 1
         shown = groups["spellings"].list.first().head(n_shown)
-        return cls(
-            cells.name, tuple(groups["key"]), tuple(shown), blank_is_value, exact
-        )
+        return cls(cells.name, known, tuple(shown), blank_is_value, exact)
 
     @property
     def _marks_blank(self) -> bool:
@@ -89,10 +86,11 @@ class CategoryColumn(Column):
 
     def encode(self, cells: ColumnReader) -> Array:
         """Return the indicators, with NaN for gaps and for unseen values."""
-        text, keys = _text_and_keys(cells, self.exact)
-        codes = keys.replace_strict(
-            self.keys, range(len(self.keys)), default=None, return_dtype=pl.Int64
-        )
+        if self.exact:
+            codes = find_codes(text := declared_keys(cells.series), self.keys)
+        else:
+            text = cells.text
+            codes = level_codes(text, self.keys, cells.conventions.match_case)
         unseen = text.filter(codes.is_null()).drop_nulls()
         if len(unseen):
             cells.warnings.append(
@@ -101,7 +99,7 @@ class CategoryColumn(Column):
                 f"{listed(unseen.unique(maintain_order=True), 3)}."
             )
         places = codes.fill_null(-1).to_numpy()[:, None]
-        blank = keys.is_null().to_numpy()[:, None] & self.blank_is_value
+        blank = text.is_null().to_numpy()[:, None] & self.blank_is_value
         block = places == np.arange(len(self.shown))
         if self._marks_blank:
             block = np.hstack([block, blank])

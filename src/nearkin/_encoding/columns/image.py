@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from os.path import isfile
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from nearkin._core.wording import count, listed, quoted
 from nearkin._embedding.cache import Vector
 from nearkin._embedding.hub import MissingExtraError, Pretrained, identify
 from nearkin._embedding.names import IMAGE_MODEL, PIXELS
-from nearkin._embedding.pictures import SUFFIXES, UnreadableError
+from nearkin._embedding.pictures import SUFFIXES, Levels, UnreadableError, shared_levels
 from nearkin._embedding.vectors import embed_pictures
 from nearkin._encoding.columns.base import Block, Column
 from nearkin._encoding.parse import ColumnReader
@@ -33,6 +34,8 @@ class ImageColumn(Column):
 
     model: Pretrained | None
     width: int
+    #: None in models of nearkin 0.1.0, which stretched each picture on its own.
+    levels: Levels | None
 
     @classmethod
     def recognize(cls, cells: ColumnReader) -> str | None:
@@ -45,6 +48,13 @@ class ImageColumn(Column):
             return None
         if any(p and isfile(p) for p in picture_paths(names, cells.context.folder)):
             return "image"
+        # Measurements often come with the bare name of the file that they were made in.
+        if cells.context.image_model or _is_path(names[0], cells.context.folder):
+            raise InputError(
+                f"Column {quoted(cells.name)} names pictures such as "
+                f"{quoted(names[0])}, but they are not found. A path starts at the "
+                "table's folder. Put them there, or leave the column out with `ignore`."
+            )
         cells.notes.append(
             f"Column {quoted(cells.name)} names pictures such as {quoted(names[0])}, "
             "but they are not beside the table, so only their names can be used."
@@ -70,13 +80,14 @@ class ImageColumn(Column):
         cells.notes.append(
             f"Read the pictures in {quoted(cells.name)} with {name} (`image_model`)."
         )
-        found, failures = _vectors(cells, model)
+        levels = shared_levels(list(_paths(cells).values()))
+        found, failures = _vectors(cells, model, levels)
         if not found:
             raise InputError(
                 f"No picture in column {quoted(cells.name)} can be read: "
                 f"{listed(failures, 3, quote=False) or 'it is empty'}."
             )
-        return cls(cells.name, model, len(next(iter(found.values()))))
+        return cls(cells.name, model, len(next(iter(found.values()))), levels)
 
     @property
     def blocks(self) -> tuple[Block, ...]:
@@ -85,7 +96,7 @@ class ImageColumn(Column):
 
     def encode(self, cells: ColumnReader) -> Array:
         """Return the vectors, with NaN for gaps and for files that cannot be read."""
-        found, failures = _vectors(cells, self.model)
+        found, failures = _vectors(cells, self.model, self.levels)
         if failures:
             cells.warnings.append(
                 f"Could not read {count(len(failures), 'picture')}, so the rows count "
@@ -97,17 +108,31 @@ class ImageColumn(Column):
         return unit_rows(block) if self.model else block
 
 
+def _is_path(cell: str, folder: Path | None) -> bool:
+    """Return whether a cell names a folder too, or a file in a folder nearby."""
+    if "/" in cell or "\\" in cell:
+        return True
+    return folder is not None and any(isfile(near / cell) for near in folder.iterdir())
+
+
+def _paths(cells: ColumnReader) -> dict[int, Path]:
+    paths = picture_paths(cells.series, cells.context.folder)
+    return {
+        row: path for row, path in enumerate(paths) if path and not cells.empty[row]
+    }
+
+
 def _vectors(
-    cells: ColumnReader, model: Pretrained | None
+    cells: ColumnReader, model: Pretrained | None, levels: Levels | None
 ) -> tuple[dict[int, Vector], list[str]]:
     """Return the vectors by row, and a few words on each file that gave none."""
-    listed_paths = picture_paths(cells.series, cells.context.folder)
-    paths = {row: p for row, p in enumerate(listed_paths) if p and not cells.empty[row]}
-    results = embed_pictures(list(paths.values()), model, cells.context.progress)
+    paths, progress = _paths(cells), cells.context.progress
+    results = embed_pictures(list(paths.values()), model, levels, progress)
     found, failures = {}, []
     for (row, path), result in zip(paths.items(), results, strict=True):
         if isinstance(result, UnreadableError):
             failures.append(f"{str(path)!r} ({result})")
         else:
             found[row] = result
+    cells.broken = [row for row in paths if row not in found]
     return found, list(dict.fromkeys(failures))

@@ -1,7 +1,7 @@
 """Columns of measurements."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearkin._core.types import Array, Mask
-from nearkin._core.wording import count, quoted
+from nearkin._core.wording import count, listed, quoted
 from nearkin._encoding.columns.base import Column, readable, share_contrast
 from nearkin._encoding.guesses import kind_of_numbers, mostly_read
 from nearkin._encoding.parse import ColumnReader
@@ -17,8 +17,10 @@ from nearkin._io.numbers import ambiguous_number
 
 #: What instruments and questionnaires write in place of a gap: 9, 99, -999.9, 98, 77.
 _GAP_CODE = re.compile(r"-?(?:9+(?:\.9+)?|9+[78]|7{2,}|8{2,})")
-#: These are pointed out even if they occur only once.
-_SURE_CODES = (-9999, -999, -99, 9999, 99999)
+#: These are taken for codes even if they occur only once.
+_SURE_CODE = re.compile(r"-9{2,7}(?:\.9+)?|9{4,7}")
+#: Counts up to this one have no unit that could have changed.
+_SMALL_COUNT = 20
 _SECONDS_A_DAY = 86_400
 
 
@@ -26,9 +28,10 @@ def _short(value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
-def _warn_of_gap_codes(cells: ColumnReader, values: Array) -> None:
-    """Point out codes such as 99 that lie far beyond the other sorted `values`."""
-    ends = np.unique(np.concatenate([values[:1], values[-1:]]))
+def _suspects(values: Array) -> Iterator[tuple[float, Array]]:
+    """Yield the outermost values that look like codes, each with the other values."""
+    values = values[np.isfinite(values)]
+    ends = (values.min(), values.max()) if len(values) else ()
     if not any(_GAP_CODE.fullmatch(f"{end:.12g}") for end in ends):
         return
     distinct, sizes = np.unique(values, return_counts=True)
@@ -36,12 +39,35 @@ def _warn_of_gap_codes(cells: ColumnReader, values: Array) -> None:
     codes = [v for v in outermost if _GAP_CODE.fullmatch(f"{v:.12g}")]
     for code in sorted(codes):
         # Questionnaires have several codes of a length, such as 97, 98 and 99.
-        others = np.setdiff1d(distinct, [c for c in codes if abs(c) > abs(code) / 2])
+        alike = [c for c in codes if abs(c) > abs(code) / 2 or c <= -99]
+        others = np.setdiff1d(distinct, alike)
         # A count may well be 99 once, and two kinds may be coded 1 and 9.
-        telling = code in _SURE_CODES or (
-            sizes[distinct == code][0] >= 3 and len(others) > 1
-        )
-        if telling and len(others) and np.abs(others).max() < 0.6 * abs(code):
+        recurs = sizes[distinct == code][0] >= 3
+        if len(others) > 1 and (recurs or _SURE_CODE.fullmatch(f"{code:.12g}")):
+            yield code, others
+
+
+def _is_gap_code(value: float, least: float, most: float) -> bool:
+    """Return whether `value` cannot be a measurement like those in this range."""
+    text = f"{value:.12g}"
+    if value < 0 and _SURE_CODE.fullmatch(text):
+        return value < 2 * least
+    is_far = abs(value) >= 77 and abs(value) > 5 * max(abs(least), abs(most))
+    return is_far and _GAP_CODE.fullmatch(text) is not None
+
+
+def gap_codes(cells: ColumnReader) -> list[float]:
+    """Return the codes such as -999 that stand for gaps, unless the user names them."""
+    if cells.conventions.missing is not None:
+        return []
+    suspects = _suspects(cells.numbers.values)
+    return [c for c, others in suspects if _is_gap_code(c, others[0], others[-1])]
+
+
+def _warn_of_gap_codes(cells: ColumnReader, values: Array) -> None:
+    """Point out a value such as 9 on a scale of 1 to 5, which may also be real."""
+    for code, others in _suspects(values):
+        if np.abs(others).max() < 0.6 * abs(code):
             cells.warnings.append(
                 f"Column {quoted(cells.name)} holds {code:g}. If that marks a gap, set "
                 "`missing`."
@@ -102,9 +128,13 @@ class NumberColumn(Column):
             )
         if cells.conventions.usual_decimal is None and cells.series.dtype == pl.String:
             _warn_of_thousands(cells)
-        values = numbers.values[np.isfinite(numbers.values) & (numbers.values != 0)]
-        values = np.sort(values) if len(values) else np.zeros(1)
+        values = numbers.values[np.isfinite(numbers.values)]
+        if codes := gap_codes(cells):
+            shown = listed((f"{code:g}" for code in codes), quote=False)
+            cells.notes.append(f"In {name}, read {shown} as a gap (`missing`).")
+            values = values[~np.isin(values, codes)]
         _warn_of_gap_codes(cells, values)
+        values = np.sort(values[values != 0]) if values.any() else np.zeros(1)
         places = np.round((len(values) - 1) * np.array([0, 0.05, 0.5, 0.95, 1]))
         quantiles = values[places.astype(int)]
         return cls(
@@ -128,6 +158,15 @@ class NumberColumn(Column):
             truth, default=None, return_dtype=pl.Float64
         ).to_numpy()
 
+    def _without_codes(self, cells: ColumnReader, values: Array) -> Array:
+        """Return `values` with NaN for codes such as -999, far outside the fit's."""
+        least, most = self.quantiles[[0, -1]]
+        outside = values[(values < least) | (values > most)]
+        if cells.conventions.missing is not None or not len(outside):
+            return values
+        codes = [v for v in np.unique(outside) if _is_gap_code(v, least, most)]
+        return np.where(np.isin(values, codes), np.nan, values)
+
     def encode(self, cells: ColumnReader) -> Array:
         """Return the numbers, with NaN for gaps."""
         numbers = cells.numbers
@@ -136,7 +175,7 @@ class NumberColumn(Column):
         values = numbers.values
         if cells.plain is None and np.isnan(values).all():
             values = self._in_other_form(cells)
-        block = readable(cells, values, "number")
+        block = self._without_codes(cells, readable(cells, values, "number"))
         return np.hstack([block, np.isnan(block)]) if self.marks_gaps else block
 
     def n_known(self, block: Array) -> Array:
@@ -145,11 +184,15 @@ class NumberColumn(Column):
 
     def compare(self, cells: ColumnReader) -> None:
         """Warn if these values are on another scale than those it was fitted on."""
-        values, unit = cells.numbers.values, cells.numbers.unit
+        values = self._without_codes(cells, cells.numbers.values)
+        unit = cells.numbers.unit
         values = values[np.isfinite(values) & (values != 0)]
         if not len(values):
             return
         least, low, usual, high, most = self.quantiles.tolist()
+        seen = np.append(values, self.quantiles)
+        if unit == self.unit and np.isin(seen, np.arange(1, _SMALL_COUNT + 1)).all():
+            return
         middle = float(np.median(values))
         small, large = sorted([abs(middle), abs(usual)])
         far = max(least - middle, middle - most) > most - least > 0

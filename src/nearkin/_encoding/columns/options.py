@@ -10,10 +10,10 @@ import polars as pl
 from nearkin._core.types import Array, Mask
 from nearkin._core.wording import listed, quoted
 from nearkin._encoding.columns.base import Column, share_contrast
-from nearkin._encoding.columns.category import MAX_LEVELS
+from nearkin._encoding.columns.levels import MAX_LEVELS, level_codes, stored_keys
 from nearkin._encoding.gaps import follow_labels, is_common
 from nearkin._encoding.parse import ColumnReader
-from nearkin._io.cells import spellings, value_keys
+from nearkin._io.cells import distinct_keys, spellings
 
 #: In order of preference: a comma is the likeliest to occur inside an option.
 _SEPARATORS = ";|,"
@@ -34,7 +34,7 @@ def _ticks(text: pl.Series, separator: str, match_case: bool) -> pl.DataFrame:
         )
         .filter(pl.col("text") != "")
     )
-    return ticks.with_columns(key=value_keys(ticks["text"], match_case=match_case))
+    return ticks.with_columns(key=distinct_keys(ticks["text"], match_case=match_case))
 
 
 def _lists_options(sample: pl.Series, separator: str) -> bool:
@@ -83,7 +83,7 @@ class OptionsColumn(Column):
         n_common = int(is_common(groups["size"], len(cells.text)).sum())
         shown = groups["spellings"].list.first().head(min(n_common, MAX_LEVELS))
         blank_is_value = not follow_labels(cells.empty, cells.context.labeled)
-        keys = tuple(groups["key"])
+        keys = stored_keys(groups["key"].to_list(), len(shown))
         return cls(cells.name, separator, keys, tuple(shown), blank_is_value)
 
     @property
@@ -93,10 +93,9 @@ class OptionsColumn(Column):
 
     def encode(self, cells: ColumnReader) -> Array:
         """Return the indicators; an unseen option is passed over."""
-        ticks = _ticks(cells.text, self.separator, cells.conventions.match_case)
-        codes = ticks["key"].replace_strict(
-            self.keys, range(len(self.keys)), default=-1, return_dtype=pl.Int64
-        )
+        match_case = cells.conventions.match_case
+        ticks = _ticks(cells.text, self.separator, match_case)
+        codes = level_codes(ticks["text"], self.keys, match_case).fill_null(-1)
         if len(unseen := ticks["text"].filter(codes < 0)):
             cells.warnings.append(
                 f"Column {quoted(cells.name)} has options that the model has not seen, "
