@@ -105,15 +105,30 @@ def test_counters_and_codes_are_no_measurements(name, cells, expected):
 
 
 @pytest.mark.parametrize(
-    ("top", "codes"), [(7, [99]), (5, [9]), (10, [98, 99]), (90, [999])]
+    ("top", "codes"),
+    [(7, [99]), (10, [98, 99]), (90, [999]), (5000, [-999]), (40, [-99.9, -9999])],
 )
-def test_codes_for_no_answer_are_pointed_out(top, codes):
-    answers = np.append(RNG.integers(1, top + 1, 200), codes * 4)
-    warned = TableEncoder().fit_encode(pl.DataFrame({"x": answers})).warnings
-    assert [w.partition(". ")[0] for w in warned] == [
-        f"Column 'x' holds {c}" for c in codes
-    ]
-    features({"x": answers}, missing=list(map(str, codes)))
+def test_codes_for_no_answer_are_gaps(top, codes):
+    answers = np.random.default_rng(0).integers(1, top + 1, 200).astype(float)
+    coded, gaps = (np.append(answers, c * 4) for c in (codes, [np.nan] * len(codes)))
+    assert_allclose(features({"x": coded})["x"], features({"x": gaps})["x"])
+    # The table of the fit need not have had any.
+    encoder = TableEncoder().fit(pl.DataFrame({"x": answers}))
+    assert encoder.encode(pl.DataFrame({"x": codes})).gaps.all()
+    kept = TableEncoder(missing=["NA"]).fit_encode(pl.DataFrame({"x": coded}))
+    assert_array_equal(kept.X[:, 0], coded)
+
+
+@pytest.mark.parametrize(
+    "values", [[-800, -999, 40.5] * 9, [0, 99] * 9, [12.5, 60, 99] * 9, [1, 2, 4, 99]]
+)
+def test_nines_that_may_be_measured_stay(values):
+    assert_array_equal(features({"x": np.array(values, float)})["x"], values)
+
+
+def test_a_single_nine_on_a_short_scale_is_pointed_out():
+    with pytest.warns(UserWarning, match="'x' holds 9. If that marks a gap"):
+        features({"x": [1, 2, 3, 4, 5, 9] * 4})
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_scikit_learn_conventions(estimator, check):
         ("x", [True, False] * 15, "number"),
         ("x", [f"seen near nest {i} at dusk" for i in range(30)], "text"),
         ("x", ["cracked", "lost"] + [None] * 28, "sparse"),
-        ("x", ["same", "Same "] * 15, "constant"),
+        ("x", ["same"] * 28 + ["Same "] * 2, "constant"),
         ("x", [None] * 30, "constant"),
         ("x", [{"a": 1}] * 30, "nested"),
     ],
@@ -96,8 +96,7 @@ def test_gaps_bounds_and_unreadable_cells():
     assert_array_equal(
         encoded(["1", "-999.0", "5", "x"], missing=["-999", "x"]), [1, 3, 5, 3]
     )
-    with pytest.warns(UserWarning, match="holds -999. If that marks a gap"):
-        encoded([1.0, -999, 5])
+    assert_array_equal(encoded([1.0, -999, 5]), [1, 3, 5])
     with pytest.warns(UserWarning, match="'x' has 1 cell .* missing: '2 g'"):
         assert_array_equal(encoded(["1 mg", "2 g", "5 mg", "3 mg"]), [1, 3, 5, 3])
     with pytest.warns(UserWarning, match="'inf'"):
