@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_wine
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
@@ -14,6 +15,7 @@ from nearkin._core.record import blank_rows, mark_blank
 from nearkin._estimators.registry import ESTIMATORS
 from nearkin.model_selection import hide_labels
 from nearkin.tables import TableEncoder
+from tests.media.samples import messages
 
 
 def wines(n_gaps):
@@ -57,3 +59,37 @@ def test_the_record_follows_the_rows_or_is_dropped():
     assert (type(X + 1), type(X.sum())) == (np.ndarray, np.float64)
     X[2] = 1
     assert blank_rows(X) is None
+
+
+def _wrapped(way, columns):
+    encoder = TableEncoder()
+    if way in ("pandas", "polars"):
+        return encoder.set_output(transform=way)
+    return make_column_transformer((encoder, columns), remainder="passthrough")
+
+
+@pytest.mark.parametrize("method", [nearkin.FewLabelClassifier, nearkin.LMNN])
+@pytest.mark.parametrize("way", ["pandas", "polars", "all columns", "most columns"])
+def test_a_blank_row_stays_doubted_when_scikit_learn_repacks_it(way, method):
+    X, y = wines(12)
+    columns = list(X)[: -1 if way == "most columns" else None]
+    model = make_pipeline(_wrapped(way, columns), method()).fit(X, y)
+    assert_allclose(model.predict_proba(X)[-1], 1 / 3, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("way", ["pandas", "polars", "all columns"])
+def test_repacking_changes_no_probability_of_a_text(way):
+    frame, _, y = messages(60)
+    plain, wrapped = (
+        make_pipeline(step, nearkin.FewLabelClassifier()).fit(frame, y)
+        for step in (TableEncoder(), _wrapped(way, ["message"]))
+    )
+    assert_allclose(wrapped.predict_proba(frame), plain.predict_proba(frame), atol=1e-6)
+
+
+def test_a_frame_that_was_changed_has_no_record():
+    frame = TableEncoder().set_output(transform="pandas").fit_transform(wines(12)[0])
+    assert blank_rows(frame)[-1]
+    frame.iloc[-1] = 1.0
+    assert blank_rows(frame) is None

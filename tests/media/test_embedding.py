@@ -16,7 +16,7 @@ from nearkin import Labelling
 from nearkin._core.errors import InputError
 from nearkin._core.tasks import no_progress
 from nearkin._embedding import hub, vectors
-from nearkin._embedding.names import TEXT_MODEL
+from nearkin._embedding.names import IMAGE_MODEL, TEXT_MODEL
 from nearkin.tables import TableEncoder, read_table
 from tests.media.samples import messages, picture_folder, with_labels
 
@@ -92,6 +92,15 @@ def test_a_folder_that_changed_is_not_taken_for_the_model(tmp_path, monkeypatch)
         hub.locate(model, "text_model", no_progress)
 
 
+def _download(name, option):
+    try:
+        hub.identify(name, option, no_progress)
+    except InputError as error:
+        if "Could not download" not in str(error):
+            raise
+        pytest.skip(f"the Hugging Face Hub cannot be reached for {name}")
+
+
 def _run(folder, *words, **environment):
     """Run a command; its last line of output tells whether it loaded PyTorch."""
     script = (
@@ -109,10 +118,13 @@ def _run(folder, *words, **environment):
 
 @needs_extra
 @one_process
+@pytest.mark.hub
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Downloading")
 def test_minilm_reads_meaning_and_a_second_run_loads_nothing(tmp_path):
     from sentence_transformers import SentenceTransformer
 
+    _download(TEXT_MODEL, "text_model")
     frame, truth, y = messages(40, 6)
     with_labels(frame, y).write_csv(table := tmp_path / "in.csv")
     job = Labelling(table, "topic", encoder=TableEncoder(embed=True))
@@ -139,8 +151,11 @@ def test_minilm_reads_meaning_and_a_second_run_loads_nothing(tmp_path):
 
 @needs_extra
 @one_process
+@pytest.mark.hub
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Downloading")
 def test_dinov2_labels_a_folder(tmp_path):
+    _download(IMAGE_MODEL, "image_model")
     job = Labelling(picture_folder(tmp_path / "photos", n_each=5))
     assert job.encoded.X.shape == (10, 384)
     expected = [path.name.partition("-")[0] for path in job.pictures()]

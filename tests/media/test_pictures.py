@@ -2,9 +2,12 @@
 
 import io
 import shutil
+import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
@@ -12,6 +15,7 @@ from PIL import Image
 
 from nearkin import PULLMS, Labelling, explain
 from nearkin._embedding.pictures import UnreadableError, open_picture, thumbnail
+from nearkin._io.folders import copy_into_classes
 from nearkin.tables import TableEncoder, read_table
 from tests.media.samples import picture_folder
 
@@ -126,3 +130,116 @@ def test_explain_shows_thumbnails_and_keeps_names_as_text(photos):
     assert page.count("<img") == 3
     assert "&lt;b&gt;red" in page
     assert "<b>" not in page
+
+
+def _pixels(folder):
+    cells = read_table(folder).cells.select("image")
+    return TableEncoder(image_model="pixels").fit(cells), cells
+
+
+@pytest.mark.parametrize(("dtype", "top"), [("u2", 4095), ("u2", 65535), ("f4", 1e-3)])
+def test_deep_pictures_keep_their_brightness(tmp_path, dtype, top):
+    for name, share in (("a", 0.25), ("b", 1)):
+        values = (RAMP / 255 * share * top).astype(dtype)
+        Image.fromarray(values).save(tmp_path / f"{name}.tif")
+    encoder, cells = _pixels(tmp_path)
+    dim, bright = (encoder.transform(cells[i]).mean() for i in (0, 1))
+    assert_allclose([dim / bright, bright], [0.25, 0.49], atol=0.03)
+
+
+def test_ten_bits_of_colour_in_sixteen_are_all_read(tmp_path):
+    def chunk(kind, data):
+        body = kind + data
+        return struct.pack(">I", len(data)) + body + struct.pack(">I", zlib.crc32(body))
+
+    colours = np.dstack([RAMP, RAMP[:, ::-1], RAMP // 2])
+    rows = b"".join(b"\0" + row.tobytes() for row in (colours * 4.0).astype(">u2"))
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 16, 8, 16, 2, 0, 0, 0))
+    content = header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+    (path := tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + content)
+    assert_allclose(np.array(open_picture(path, 16), int), colours, atol=1)
+
+
+def test_white_icons_stacks_and_heic_are_not_blank(tmp_path):
+    Image.fromarray(np.dstack([0 * RAMP + 255] * 3 + [RAMP])).save(tmp_path / "a.png")
+    dark, ramp = Image.fromarray(0 * RAMP), Image.fromarray(RAMP)
+    pages = [ramp, ramp.reduce(2)]  # The last is a preview.
+    dark.save(tmp_path / "a.tif", save_all=True, append_images=pages)
+    pillow_heif.from_pillow(ramp.convert("RGB")).save(tmp_path / "a.heic", quality=95)
+    for name, expected in (("a.png", RAMP), ("a.tif", RAMP / 2), ("a.heic", RAMP)):
+        found = np.array(open_picture(tmp_path / name, 16), int)
+        assert_allclose(found, np.dstack([expected] * 3), atol=6)
+
+
+def test_a_long_picture_is_made_short_and_a_vast_one_never_decoded(tmp_path):
+    Image.new("1", (20, 100_000)).save(path := tmp_path / "a.png")
+    assert max(open_picture(path, 32).size) < 2048
+    (path := tmp_path / "a.ppm").write_bytes(b"P6 170 1000000 255 ")
+    with pytest.raises(UnreadableError, match="too many pixels"):
+        open_picture(path, 32)
+
+
+def test_only_a_broken_picture_makes_a_row_unreadable(tmp_path):
+    encoder, cells = _pixels(picture_folder(tmp_path))
+    new = pl.DataFrame({"image": [cells["image"][0], "absent.png", None]})
+    assert encoder.encode(new).unreadable.tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["/data/local-files/?d=my%20caf%C3%A9/{}", "my cafe\u0301/{}", "{uri}/{}"],
+)
+def test_paths_are_found_as_other_programs_write_them(tmp_path, cell):
+    folder = picture_folder(tmp_path / "my café")
+    files = sorted(folder.glob("*.png"))
+    frame = pl.DataFrame(
+        {"f": [cell.format(f.name, uri=folder.as_uri()) for f in files]}
+    )
+    encoder = TableEncoder(image_model="pixels")
+    assert not encoder.fit_encode(frame, folder=tmp_path).gaps.any()
+    assert all(map(Path.samefile, files, encoder.pictures(frame, folder=tmp_path)))
+
+
+@pytest.mark.parametrize("cell", ["/data/upload/1/{}.png", "red-{}.png"])
+def test_paths_that_are_not_found_stop_the_fit(tmp_path, cell):
+    picture_folder(tmp_path / "photos")
+    frame = pl.DataFrame({"f": [cell.format(i) for i in (3, 4, 5)], "x": [0.5, 2, 3]})
+    with pytest.raises(ValueError, match=r"'f' names pictures .* not found.*`ignore`"):
+        TableEncoder().fit_encode(frame, folder=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        {"train/cat": "cat", "train/dog/old": "dog", "test": None},
+        {"seg_train/cat": "cat", "seg_train/dog": "dog", "val/cat": "cat", "": None},
+        {"images/cat": "cat", "images/dog": "dog", "images/unsorted": None},
+        {"train": "train", "car/2023": "car", "car/2024": "car"},
+    ],
+)
+def test_the_parts_of_a_data_set_are_no_classes(tmp_path, classes):
+    for place in classes:
+        (tmp_path / place).mkdir(parents=True, exist_ok=True)
+        (tmp_path / place / "a.png").touch()
+    assert dict(read_table(tmp_path).cells.rows()) == {
+        (tmp_path / place / "a.png").as_posix(): name for place, name in classes.items()
+    }
+
+
+def test_sorting_copies_under_safe_names_and_replaces_nothing(tmp_path):
+    classes = ["../up", "AA", "aa", "con", "unlabelled", None, "AA"]
+    paths = [tmp_path / str(i) / "a.png" for i in range(len(classes))]
+    for path in paths:
+        path.parent.mkdir()
+        path.write_text(path.parent.name)
+    folder = tmp_path / "sorted"
+    copies = copy_into_classes([*paths, None], [*classes, "AA"], folder)
+    assert [copy.relative_to(folder).as_posix() for copy in copies[:-1]] == [
+        *("_up/a.png", "AA/a.png", "aa_2/a.png", "_con/a.png", "unlabelled_2/a.png"),
+        *("unlabelled/a.png", "AA/a_2.png"),
+    ]
+    assert list(map(Path.read_text, copies[:-1])) == list(map(Path.read_text, paths))
+    assert copy_into_classes(paths, classes, folder) == copies[:-1]
+    with pytest.raises(ValueError, match="in two classes"):
+        copy_into_classes(paths[:1], ["other"], folder)
+    assert len(list(folder.rglob("*.png"))) == 7

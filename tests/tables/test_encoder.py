@@ -1,3 +1,4 @@
+import zipfile
 from datetime import date
 
 import numpy as np
@@ -7,10 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_digits
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from nearkin import PULLMS
+from nearkin import PULLMS, load, save
 from nearkin.tables import TableEncoder
 from tests.tables.samples import HEADER, SPECIES, birds
 
@@ -234,3 +236,67 @@ def test_a_raw_frame_goes_through_a_pipeline(library):
     y = library.Series([row[-1] or None for row in birds()])
     model = make_pipeline(TableEncoder(ignore=["seen", "site"]), PULLMS()).fit(frame, y)
     assert model.predict(frame).tolist() == SPECIES * 15
+
+
+@pytest.mark.parametrize("pattern", ["{}", "{};x"])
+def test_spellings_that_are_each_common_are_different_values(pattern):
+    genotypes = ["AA"] * 60 + ["Aa"] * 30 + ["aa"] * 3
+    frame = pl.DataFrame({"g": [pattern.format(g) for g in genotypes]})
+    encoder = TableEncoder(options=["g"] if ";" in pattern else None).fit(frame)
+    names = list(encoder.get_feature_names_out())
+    X = np.vstack([encoder.transform(row) for row in frame.iter_slices(1)])
+    for value in set(genotypes):
+        assert_array_equal(X[:, names.index(f"g={value}")], np.equal(genotypes, value))
+    assert "'aA'" in encoder.encode(pl.DataFrame({"g": ["aA"]})).warnings[0]
+
+
+@pytest.mark.parametrize("name", ["bill", "site", "seen"])
+def test_an_empty_column_is_treated_as_an_absent_one(name):
+    encoder = TableEncoder().fit(BIRDS)
+    empty = BIRDS.with_columns(pl.lit("NA").alias(name))
+    for frame in (empty, BIRDS.drop(name)):
+        with pytest.raises(ValueError, match=f"needs 1 column .*'{name}'.*`without`"):
+            encoder.encode(frame)
+    for frame in (empty, BIRDS.drop(name), BIRDS):
+        found = encoder.encode(frame, without=[name.upper()])
+        assert_array_equal(found.X, encoder.transform(empty))
+        assert set(found.sources[found.gaps.all(axis=0)]) == {name}
+    assert encoder.encode(empty[:1]).gaps.any()
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "repeats"),
+    [
+        ("patient_id", np.arange(120) // 4, True),
+        ("Subject", [f"s{i % 6}" for i in range(120)], True),
+        ("x", [f"P{i * 2 // 3}" for i in range(120)], True),
+        ("patient_id", np.arange(120), False),
+        ("plate id", np.arange(120) % 3, False),
+        ("Unnamed: 0", np.arange(120) % 60, False),
+    ],
+)
+def test_repeated_identifiers_are_named(name, cells, repeats):
+    frame = pl.DataFrame({name: cells, "y": np.sqrt(range(120))})
+    assert TableEncoder().fit(frame).repeated_identifiers(frame) == [name] * repeats
+
+
+def test_small_counts_are_not_taken_for_other_units():
+    X, y = load_digits(return_X_y=True)
+    encoder = TableEncoder()
+    assert encoder.fit_encode(X[:300]).warnings == ()
+    for rows in (X[300:], X[300:301], *(X[y == digit] for digit in range(10))):
+        assert encoder.encode(rows).warnings == ()
+
+
+def test_a_model_file_holds_no_word_and_no_rare_value(tmp_path):
+    frame = pl.DataFrame(
+        {
+            "note": [f"please call 0770090{i // 2:04} today {i}" for i in range(300)],
+            "doctor": ["Okonkwo", *["a", "b"] * 149, "a"],
+        }
+    )
+    save(encoder := TableEncoder().fit(frame), path := tmp_path / "a")
+    with zipfile.ZipFile(path) as archive:
+        content = b"".join(map(archive.read, archive.namelist())).lower()
+    assert [w for w in (b"0770090", b"please", b"okonkwo") if w in content] == []
+    assert_array_equal(load(path).transform(frame), encoder.transform(frame))

@@ -171,7 +171,7 @@ def test_small_files_that_claim_to_be_huge_are_refused(tmp_path):
         sheet = book.add_worksheet()
         sheet.write("A1", 1)
         sheet.write("XFD1048576", 1)
-    with pytest.raises(ValueError, match="row 1,048,576 and column 16,384.*stray"):
+    with pytest.raises(ValueError, match=r"row 1,048,576 and column 16,384.*stray"):
         read_table(path)
 
     workbook(path, a=[["x" * 30_000] * 40] * 1000)

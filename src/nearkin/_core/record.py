@@ -14,6 +14,7 @@ stacking of a ``ColumnTransformer``, and the data frame of ``set_output``.
 """
 
 import weakref
+import zlib
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from functools import wraps
@@ -30,8 +31,8 @@ LEAST_TRUST = 1e-6
 _Class = TypeVar("_Class", bound=type)
 #: Where a transformer leaves its array, before scikit-learn makes a frame of it.
 _handed_over: ContextVar[list[Array]] = ContextVar("handed_over")
-#: The array behind each such frame that is still alive, by the frame's identity.
-_behind_frames: dict[int, Array] = {}
+#: For each such frame that is alive, by its identity: its checksum and its record.
+_of_frames: dict[int, tuple[int, Array]] = {}
 
 
 class Weighting(Protocol):
@@ -117,6 +118,10 @@ def hand_over(X: Array) -> Array:
     return X
 
 
+def _checksum(frame: Data) -> int:
+    return zlib.crc32(np.ascontiguousarray(frame, dtype=float).data)
+
+
 def _noting_frames(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
     def noting(*args: Any, **options: Any) -> Any:
@@ -126,8 +131,9 @@ def _noting_frames(method: Callable[..., Any]) -> Callable[..., Any]:
         finally:
             _handed_over.reset(token)
         if arrays and not isinstance(result, np.ndarray):
-            _behind_frames[id(result)] = arrays[-1]
-            weakref.finalize(result, _behind_frames.pop, id(result), None)
+            record = with_record(np.empty((len(result), 0)), arrays[-1])
+            _of_frames[id(result)] = _checksum(result), record
+            weakref.finalize(result, _of_frames.pop, id(result), None)
         return result
 
     return noting
@@ -141,9 +147,9 @@ def keeping_record(transformer: _Class) -> _Class:
 
 
 def _record(X: Data) -> _RecordedRows | None:
-    behind = _behind_frames.get(id(X))
+    checksum, record = _of_frames.get(id(X), (0, None))
     # The frame may have been changed in place.
-    rows = behind if behind is not None and np.array_equal(X, behind) else X
+    rows = record if record is not None and _checksum(X) == checksum else X
     return rows if isinstance(rows, _RecordedRows) else None
 
 

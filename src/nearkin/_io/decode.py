@@ -37,8 +37,10 @@ def _detected(data: bytes, notes: list[str]) -> tuple[str, str]:
     by_name: dict[str, CharsetMatch] = {
         name: match for match in matches for name in match.could_be_from_charset
     }
-    # Text in another encoding is hardly ever valid UTF-8, however odd that looks.
-    best = by_name.get("utf_8", matches.best())
+    # Text in another encoding is hardly ever valid UTF-8, however odd that looks. The
+    # library's best for one accented letter is often Chinese, so Latin wins a tie.
+    ranked = [by_name[name] for name in _LATIN if name in by_name] + list(matches)
+    best = by_name.get("utf_8", min(ranked, key=lambda m: m.chaos, default=None))
     if best is None:
         raise InputError(_NOT_TEXT)
     text = str(best)

@@ -54,9 +54,10 @@ def _regularity(sample: str, separator: str) -> float:
     return max(_usual_share(widths), _usual_share(bare) if separator == "\t" else 0)
 
 
-def is_regular(sample: str) -> bool:
+def is_regular(sample: str, *, spaces: bool) -> bool:
     """Return whether some separator splits nearly all rows into equally many cells."""
-    return any(_regularity(sample, mark) > 0.9 for mark in (*_SEPARATORS, " "))
+    marks = [*_SEPARATORS, " "] if spaces else _SEPARATORS
+    return any(_regularity(sample, mark) > 0.9 for mark in marks)
 
 
 def guess_separator(text: str) -> str:
@@ -106,8 +107,7 @@ def _rows_in_quotes(text: str) -> str | None:
     ):
         return None
     inner = "\n".join(unquoted(text, "\0", "\0", []))
-    regular = any(_regularity(inner[:SAMPLE], mark) > 0.9 for mark in _SEPARATORS)
-    return inner if regular else None
+    return inner if is_regular(inner[:SAMPLE], spaces=False) else None
 
 
 def _records(text: str, separator: str, notes: list[str]) -> tuple[pl.Series, str]:

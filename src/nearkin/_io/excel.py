@@ -15,6 +15,7 @@ from nearkin._core.types import Index
 from nearkin._core.wording import count, first_line, listed, quoted
 from nearkin._io.cells import ErrorCell, column_of, mixed_columns, text_column
 from nearkin._io.delimited import name_columns, named_span
+from nearkin._io.formats import CHOICES_SHEET
 from nearkin._io.layout import LayoutOptions, blank_rows, find_layout
 from nearkin._io.names import match_names
 from nearkin._io.table import Origin, Table
@@ -33,9 +34,11 @@ def _open(path: Path, format: str, stack: ExitStack) -> Workbook:
     with path.open("rb") as file:
         book = calamine.CalamineWorkbook.from_filelike(file)
     stack.enter_context(book)
+    # The lists that nearkin's drop-downs offer are on a sheet that nobody sees.
+    names = [name for name in book.sheet_names if name != CHOICES_SHEET]
     shown = calamine.SheetVisibleEnum.Visible
     return (
-        {name: surveyed.get(name, Sheet()) for name in book.sheet_names},
+        {name: surveyed.get(name, Sheet()) for name in names},
         {sheet.name for sheet in book.sheets_metadata if sheet.visible == shown},
         lambda name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
             skip_empty_area=False, preserve_errors=True, empty_as_none=True

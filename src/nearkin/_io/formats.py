@@ -12,6 +12,7 @@ TEXT_FORMATS = ("csv", "arff", "libsvm", "jsonl", "ris", "lines")
 UNTYPED = ("csv", "arff", "ris")
 WORKBOOKS = ("xlsx", "xls", "ods")
 FORMATS = (*TEXT_FORMATS, *WORKBOOKS, "parquet", "npy", "npz", "h5ad", "zarr")
+CHOICES_SHEET = "nearkin_choices"
 
 _SIGNATURES = {
     b"PAR1": "parquet",

@@ -110,7 +110,7 @@ def table_of_frame(X: Data) -> Table:
         return table
     index, names = X.index, []
     if index.names != [None] or not np.array_equal(index, np.arange(len(X))):
-        levels = index.to_frame(index=False, name=list(range(index.nlevels)))
+        levels = index.set_names(range(index.nlevels)).to_frame(index=False)
         wanted = ["index" if name is None else str(name) for name in index.names]
         names = unique_names([*cells.columns, *wanted])[cells.width :]
         cells = cells.hstack(list(map(pl.Series.alias, as_frame(levels)[0], names)))

@@ -130,10 +130,10 @@ def is_lines(text: str) -> bool:
         has_cells = re.search(r"[\t|]|[,;](?!\s|\d{3}\b)", line)
         return n_words > 2 and 2 * n_letters > len(line) and not has_cells
 
-    n_ends = sum(line[-1] in ".?!" for line in lines)
-    return 2 * sum(map(is_sentence, lines)) > len(lines) and (
-        2 * n_ends > len(lines) or not is_regular("\n".join(lines))
-    )
+    # Sentences from a template have equally many words.
+    have_ends = 2 * sum(line[-1] in ".?!" for line in lines) > len(lines)
+    are_sentences = 2 * sum(map(is_sentence, lines)) > len(lines)
+    return are_sentences and not is_regular("\n".join(lines), spaces=not have_ends)
 
 
 def read_lines(text: str, header_row: int | None, notes: list[str]) -> Table:

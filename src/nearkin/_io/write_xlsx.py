@@ -16,6 +16,7 @@ import xlsxwriter
 from nearkin._core.errors import InputError
 from nearkin._core.wording import quoted
 from nearkin._io.cells import ErrorCell, as_text, in_full, text_of, unnamed
+from nearkin._io.formats import CHOICES_SHEET
 from nearkin._io.numbers import table_decimal
 from nearkin._io.restore import Restorer
 
@@ -69,8 +70,11 @@ def _time_format(value: Any) -> str | None:
 class _Sheet:
     """Writes any value to a sheet as the kind of cell that shows it unchanged."""
 
-    def __init__(self, book: Any, names: Sequence[str], decimal: str) -> None:
-        self.cells, self.has_errors, self._names = book.add_worksheet(), False, names
+    def __init__(
+        self, book: Any, title: str | None, names: Sequence[str], decimal: str
+    ) -> None:
+        self.cells = book.add_worksheet(title)
+        self.has_errors, self._names = False, names
         self._style = cache(lambda pattern: book.add_format({"num_format": pattern}))
         # A spreadsheet shows these as they were typed, and keeps 15 digits.
         self._exact = re.compile(
@@ -117,13 +121,13 @@ class _Sheet:
 def _offer(book: Any, sheet: _Sheet, choices: dict[int, Any], n_rows: int) -> None:
     """Give columns a drop-down list, which does not forbid other values."""
     # A list in the rule itself would be limited to 255 characters, with no commas.
-    lists = _Sheet(book, ["choices"] * len(choices), ".")
+    lists = _Sheet(book, CHOICES_SHEET, ["choices"] * len(choices), ".")
     lists.cells.very_hidden()
     for own, (place, values) in enumerate(choices.items()):
         for row, value in enumerate(values):
             lists.value(row, own, value, as_number=False)
         cells = xlsxwriter.utility.xl_range_abs(0, own, len(values) - 1, own)
-        rule = {"validate": "list", "source": f"={lists.cells.get_name()}!{cells}"}
+        rule = {"validate": "list", "source": f"={CHOICES_SHEET}!{cells}"}
         sheet.cells.data_validation(1, place, n_rows, place, rule | {"show_error": 0})
 
 
@@ -148,7 +152,7 @@ def write_xlsx(
     """Write `frame` on one sheet; `write_table` describes the arguments."""
     names, content = frame.columns, io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-        sheet = _Sheet(book, names, (text_file and table_decimal(frame)) or ".")
+        sheet = _Sheet(book, None, names, (text_file and table_decimal(frame)) or ".")
         bold, n_links = book.add_format({"bold": True}), 0
         for place, column in enumerate(frame):
             sheet.text(0, place, column.name, bold)
