@@ -144,7 +144,8 @@ def test_deep_pictures_keep_their_brightness(tmp_path, dtype, top):
         Image.fromarray(values).save(tmp_path / f"{name}.tif")
     encoder, cells = _pixels(tmp_path)
     dim, bright = (encoder.transform(cells[i]).mean() for i in (0, 1))
-    assert_allclose([dim / bright, bright], [0.25, 0.49], atol=0.03)
+    assert_allclose(dim / bright, 0.25, atol=0.01)
+    assert 0.44 < bright < 0.51  # White is rounded up by at most an eighth.
 
 
 def test_ten_bits_of_colour_in_sixteen_are_all_read(tmp_path):

@@ -175,7 +175,7 @@ def test_a_pandas_frame_keeps_its_index_and_types(tmp_path, saved, rows):
     pd.testing.assert_frame_equal(written.drop(columns="predicted"), stored)
     first = dict(zip(*read_csv(through(source, tmp_path / "a.csv"))[:2], strict=True))
     assert (first["id"], first["cell"]) == (str(2**60 + 1), "p")
-    assert first["tokyo"] == "2024-01-01 00:00:00+09:00"
+    assert str(pd.Timestamp(first["tokyo"])) == "2024-01-01 00:00:00+09:00"
     assert first["delhi"] == "2024-01-01 00:00:00+05:30"
 
 

@@ -33,6 +33,11 @@ class Restorer:
             origin = Origin(mark=origin.mark)
         return cls(origin, rows)
 
+    @property
+    def has_types(self) -> bool:
+        """Whether the source has types and metadata of its own, for `arrow`."""
+        return self.origin.schema is not None or self.origin.pandas is not None
+
     def _read(self, column: pl.Series) -> pl.Series | None:
         found = self.origin.cells.get_column(column.name, default=None)
         is_alike = found is not None and found.dtype == column.dtype != pl.Object

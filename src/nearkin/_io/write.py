@@ -199,6 +199,8 @@ def write_table(
         from nearkin._io.write_xlsx import write_xlsx
 
         write_xlsx(frame, content, restorer, text_file, choices or {}, links or {})
+    elif suffix == ".parquet" and not restorer.has_types:
+        frame.write_parquet(content)
     elif suffix == ".parquet":
         import pyarrow.parquet as pq
 
