@@ -61,6 +61,13 @@ def test_each_reference_is_a_row_with_all_its_fields(read, end):
     assert table.annotations == ("type_of_reference", "authors", "ZZ")
 
 
+def test_remarks_and_retyped_tags_change_no_record(read):
+    retyped = RIS.replace("AB  - They", "AB\u00a0\u00a0\u2013 They")
+    assert read(retyped).cells.equals(read(RIS).cells)
+    table = read('```json\n// export\n{"a": "b, c"}\n```')
+    assert (table.cells.to_dicts(), table.partial) == ([{"a": "b, c"}], True)
+
+
 @pytest.mark.parametrize("header", [[], ["Message"]])
 def test_each_line_of_a_text_file_is_one_message(read, header):
     table = read("\n".join([*header, *MESSAGES]))

@@ -168,6 +168,15 @@ def test_unusual_parquet_types_are_read_and_written(tmp_path):
     assert copy["month"].equals(frame["month"])
 
 
+@pytest.mark.parametrize(
+    "way", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"]
+)
+def test_text_in_parquet_is_read_however_it_is_stored(tmp_path, way):
+    table = pa.table({"t": ["ab", "ac", None]})
+    pq.write_table(table, tmp_path / "a", use_dictionary=False, column_encoding=way)
+    assert read_table(tmp_path / "a").cells["t"].to_list() == ["ab", "ac", None]
+
+
 def test_int96_dates_reach_the_year_9999(tmp_path):
     moments = [datetime(9999, 12, 31), datetime(2020, 1, 1, 0, 0, 0, 5)]
     options = {"use_deprecated_int96_timestamps": True, "store_schema": False}

@@ -12,7 +12,9 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
         try:
             return njit(cache=True, nogil=True, **options)(function)
-        except RuntimeError:  # Neither the package's folder nor home is writable.
+        # Where neither the package's folder nor home is writable, as in many
+        # containers, Numba would make the import itself fail.
+        except RuntimeError:
             return njit(nogil=True, **options)(function)
 
     return decorate

@@ -1,4 +1,8 @@
-"""Read CSV, TSV and other text with separated fields."""
+"""Read CSV, TSV and other text with separated fields.
+
+CleverCSV's guess splits one column of sentences at its spaces, cuts "1,5 2,5" at the
+commas, and knows no runs of spaces. Polars' reader knows no stray quotes.
+"""
 
 import csv
 import re

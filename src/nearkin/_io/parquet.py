@@ -58,7 +58,7 @@ def _refusing_damage() -> Iterator[None]:
         if getattr(error, "errno", None):  # The file is absent or forbidden.
             raise
         raise InputError(
-            "The file is damaged or incomplete, or is not Parquet "
+            "The file is damaged or incomplete, or is not standard Parquet "
             f"({first_line(error)})."
         ) from None
 
@@ -72,8 +72,10 @@ class Footer:
     n_values: int
     #: The least that the cells take; repeated text may count only once.
     n_bytes: int
-    #: The paths of the columns whose text is stored as a change to the one before.
-    prefixed: frozenset[str]
+    #: Whether some text is stored as a change to the one before, and grows when read.
+    shares_prefixes: bool
+    #: The paths of the columns that can be read without repeating their text.
+    dictionaries: tuple[str, ...]
     int96: tuple[str, ...]
     uuids: tuple[str, ...]
     long_decimals: tuple[str, ...]
@@ -94,12 +96,16 @@ class Footer:
         )
         fixed_bytes = n_rows * sum(max(leaf.length, 0) for leaf in leaves)
         long = [leaf.path for leaf in leaves if leaf.precision > _MOST_DIGITS]
+        deltas = {c.path_in_schema for c in chunks if "BYTE_ARRAY" in str(c.encodings)}
         return cls(
             n_rows=n_rows,
             n_values=sum(chunk.num_values for chunk in chunks),
             n_bytes=max(fixed_bytes, sum(chunk_bytes)),
-            prefixed=frozenset(
-                c.path_in_schema for c in chunks if "DELTA_BYTE_ARRAY" in c.encodings
+            shares_prefixes=any("DELTA_BYTE_ARRAY" in c.encodings for c in chunks),
+            dictionaries=tuple(
+                leaf.path
+                for leaf in leaves
+                if leaf.physical_type == "BYTE_ARRAY" and leaf.path not in deltas
             ),
             int96=tuple(c.path for c in leaves if c.physical_type == "INT96"),
             uuids=tuple(c.path for c in leaves if c.logical_type.type == "UUID"),
@@ -196,18 +202,14 @@ def _batch_bytes(values: Any) -> int:
 
 def _check_pages(file: ParquetFile, file_size: int) -> None:
     """Read each page with PyArrow, which raises where Polars would end the process."""
-    leaves, prefixed = pq.read_metadata(file.path).schema, file.footer.prefixed
-    texts = [
-        leaf.path
-        for leaf in map(leaves.column, range(len(leaves)))
-        if leaf.physical_type == "BYTE_ARRAY" and leaf.path not in prefixed
-    ]
+    step = _PREFIX_BATCH_ROWS if file.footer.shares_prefixes else _BATCH_ROWS
     size = n_rows = 0
-    options = {"read_dictionary": texts, "page_checksum_verification": True}
-    with pq.ParquetFile(file.path, **options) as pages:
-        for batch in pages.iter_batches(
-            _PREFIX_BATCH_ROWS if prefixed else _BATCH_ROWS
-        ):
+    with pq.ParquetFile(
+        file.path,
+        read_dictionary=file.footer.dictionaries,
+        page_checksum_verification=True,
+    ) as pages:
+        for batch in pages.iter_batches(step):
             batch.validate(full=True)
             size += sum(map(_batch_bytes, batch.columns))
             n_rows += batch.num_rows

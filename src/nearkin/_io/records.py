@@ -17,6 +17,8 @@ from nearkin._io.table import Origin, Table
 
 #: What Python takes for one value of a record, at the least.
 _VALUE_BYTES = 16
+#: How lines start that are no records.
+_REMARKS = ("#", "//", "```")
 #: The fields of a reference that say what it is about.
 _RIS_CONTENT = ("title", "abstract", "keywords")
 _RIS_START = re.compile(r"^TY  -", re.MULTILINE)
@@ -47,14 +49,16 @@ def _columns(records: Sequence[dict[str, Any]], file_size: int) -> dict[str, lis
 
 def is_jsonl(text: str) -> bool:
     """Return whether `text` starts with a JSON object that has a key."""
-    return re.match(r'\s*\{[ \t]*"(?:[^"\\]|\\.)*"\s*:', text[: 2**16]) is not None
+    first = next((x for x in _first_lines(text) if not x.startswith(_REMARKS)), "")
+    return re.match(r'\{\s*"(?:[^"\\]|\\.)*"\s*:', first[:1000]) is not None
 
 
 def read_jsonl(text: str, file_size: int, notes: list[str]) -> Table:
     """Return a row for each line, and a column for each key."""
     check_bytes(_VALUE_BYTES * text.count(","), file_size)
     lines, numbers = _filled_lines(text)
-    records = []
+    is_remark = lines.str.contains(rf"^\s*(?:{'|'.join(_REMARKS)})").to_numpy()
+    lines, numbers, records = lines.filter(~is_remark), numbers[~is_remark], []
     for number, line in zip(numbers, lines, strict=True):
         try:
             records.append(json.loads(line))
@@ -76,7 +80,13 @@ def read_jsonl(text: str, file_size: int, notes: list[str]) -> Table:
     )
     origin = Origin(cells, mixed_columns(cells, values.values()))
     return Table(
-        cells, numbers, "jsonl", tuple(notes), annotations=nested, origin=origin
+        cells,
+        numbers,
+        "jsonl",
+        tuple(notes),
+        partial=bool(is_remark.any()),
+        annotations=nested,
+        origin=origin,
     )
 
 
@@ -89,7 +99,9 @@ def read_ris(text: str, file_size: int, notes: list[str]) -> Table:
     """Return a row for each reference. Several authors or keywords share a cell."""
     import rispy
 
-    text = "\n".join(_filled_lines(text)[0])
+    # A word processor changes the spaces and the dash after a tag.
+    tag = r"^([A-Z][A-Z0-9])\s\s[-\u2013](?:\s|$)"
+    text = "\n".join(_filled_lines(text)[0].str.replace(tag, "${1}  - "))
     names = dict.fromkeys(re.findall(r"^([A-Z]\w)  -", text, re.MULTILINE))
     names = {tag: tag for tag in names} | rispy.TAG_KEY_MAPPING
     names |= {"T1": "title", "N2": "abstract"}

@@ -2,7 +2,8 @@
 
 A small file can be huge once read: the reader fills the space between cells that lie
 far apart, and copies a shared string into every cell that refers to it. The XML is
-searched with patterns, because a parser would take minutes over such a file.
+searched with patterns, because a parser would take minutes over such a file. No
+reader does these checks, nor tells which rows are hidden.
 """
 
 import re
