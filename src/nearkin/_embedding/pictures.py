@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.ExifTags import Base as Tag
 
 #: For pictures of more than 8 bits, the values that are black and white, by the kind of
 #: number that they hold: "I" for whole numbers, "F" for floats.
@@ -123,10 +124,12 @@ def _pages(picture: Any) -> list[int]:
     n_pages = picture.n_frames if picture.format == "TIFF" else 1
     most = min(_MOST_PAGES, max(1, MAX_PIXELS // (picture.width * picture.height)))
     first, pages = (picture.size, picture.mode), []
-    for page in range(0, n_pages, -(-n_pages // most)) if n_pages > 1 else ():
-        picture.seek(page)
-        pages += [page] if (picture.size, picture.mode) == first else []
     if n_pages > 1:
+        for page in (
+            np.linspace(0, n_pages - 1, min(most, n_pages)).astype(int).tolist()
+        ):
+            picture.seek(page)
+            pages += [page] if (picture.size, picture.mode) == first else []
         picture.seek(0)
     return pages or [0]
 
@@ -135,6 +138,9 @@ def _depth(picture: Any) -> str | None:
     """Return the key in `Levels` of a picture that has more than 8 bits."""
     if picture.mode.startswith(("I", "F")):
         return picture.mode[0]
+    tags = getattr(picture, "tag_v2", {})
+    if tags.get(Tag.PlanarConfiguration) == 2 and 16 in tags.get(Tag.BitsPerSample, ()):
+        raise UnreadableError("16-bit colours in separate planes")  # Pillow garbles it.
     return "I" if _has_deep_colour(picture) else None
 
 
