@@ -65,20 +65,21 @@ def _wrapped(way, columns):
     encoder = TableEncoder()
     if way in ("pandas", "polars"):
         return encoder.set_output(transform=way)
-    return make_column_transformer((encoder, columns), remainder="passthrough")
+    both = make_column_transformer((encoder, columns), remainder="passthrough")
+    return both.set_output(transform="pandas") if "as a frame" in way else both
 
 
 @pytest.mark.parametrize("method", [nearkin.FewLabelClassifier, nearkin.LMNN])
-@pytest.mark.parametrize("way", ["pandas", "polars", "all columns", "most columns"])
+@pytest.mark.parametrize("way", ["pandas", "polars", "all", "most", "most as a frame"])
 def test_a_blank_row_stays_doubted_when_scikit_learn_repacks_it(way, method):
     X, y = wines(12)
-    columns = list(X)[: -1 if way == "most columns" else None]
+    columns = list(X)[: -1 if "most" in way else None]
     model = make_pipeline(_wrapped(way, columns), method()).fit(X, y)
     assert_allclose(model.predict_proba(X)[-1], 1 / 3, atol=1e-5)
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("way", ["pandas", "polars", "all columns"])
+@pytest.mark.parametrize("way", ["pandas", "polars", "all", "all as a frame"])
 def test_repacking_changes_no_probability_of_a_text(way):
     frame, _, y = messages(60)
     plain, wrapped = (

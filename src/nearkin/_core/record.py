@@ -33,6 +33,9 @@ _Class = TypeVar("_Class", bound=type)
 _handed_over: ContextVar[list[Array]] = ContextVar("handed_over")
 #: For each such frame that is alive, by its identity: its checksum and its record.
 _of_frames: dict[int, tuple[int, Array]] = {}
+#: The same for the newest one, with its names. A ColumnTransformer copies it into a
+#: wider frame, which is what the next step of the pipeline gets.
+_newest: ContextVar[tuple[list[str], int, Array]] = ContextVar("newest")
 
 
 class Weighting(Protocol):
@@ -100,16 +103,19 @@ def mark_blank(
     return rows
 
 
+def _among(record: Array, width: int, whole: int) -> Array:
+    """Return the record of rows that have `whole` columns, `width` of them recorded."""
+    blank = blank_rows(record) if 2 * width > whole else np.zeros(len(record), bool)
+    return mark_blank(record, blank, weighting_of(record) if width == whole else None)
+
+
 def _side_by_side(X: Array, parts: Sequence[Any]) -> Array:
-    """Mark the rows of stacked `parts` that are blank in most of their columns."""
+    """Give stacked `parts` the record of the widest that has one."""
     marked = [part for part in parts if blank_rows(part) is not None]
     if not marked:
         return X
-    n_blank = sum(part.blank * part.shape[1] for part in marked)
-    is_alone = marked[0].shape == X.shape
-    return mark_blank(
-        X, 2 * n_blank > X.shape[1], marked[0].weighting if is_alone else None
-    )
+    widest = max(marked, key=lambda part: part.shape[1])
+    return with_record(X, _among(widest, widest.shape[1], X.shape[1]))
 
 
 def hand_over(X: Array) -> Array:
@@ -133,6 +139,7 @@ def _noting_frames(method: Callable[..., Any]) -> Callable[..., Any]:
         if arrays and not isinstance(result, np.ndarray):
             record = with_record(np.empty((len(result), 0)), arrays[-1])
             _of_frames[id(result)] = _checksum(result), record
+            _newest.set((list(result.columns), *_of_frames[id(result)]))
             weakref.finalize(result, _of_frames.pop, id(result), None)
         return result
 
@@ -146,10 +153,24 @@ def keeping_record(transformer: _Class) -> _Class:
     return transformer
 
 
+def _frame_record(frame: Data) -> Array | None:
+    """Return the record of a frame whose values are still those of the encoder."""
+    if id(frame) in _of_frames:
+        checksum, record = _of_frames[id(frame)]
+        return record if _checksum(frame) == checksum else None
+    if (newest := _newest.get(None)) is None or frame.shape[0] != len(newest[2]):
+        return None
+    names, checksum, record = newest
+    for start, name in enumerate(frame.columns):
+        if str(name).endswith(names[0]):
+            part = np.asarray(frame)[:, start : start + len(names)]
+            if np.can_cast(part.dtype, float) and _checksum(part) == checksum:
+                return _among(record, len(names), len(frame.columns))
+    return None
+
+
 def _record(X: Data) -> _RecordedRows | None:
-    checksum, record = _of_frames.get(id(X), (0, None))
-    # The frame may have been changed in place.
-    rows = record if record is not None and _checksum(X) == checksum else X
+    rows = _frame_record(X) if hasattr(X, "columns") else X
     return rows if isinstance(rows, _RecordedRows) else None
 
 
