@@ -9,6 +9,7 @@ from ._checking.audit import audit as audit
 from ._checking.explanation import Explanation as Explanation
 from ._checking.explanation import explain as explain
 from ._checking.suspects import suspect_labels as suspect_labels
+from ._checking.verdict import Verdict as Verdict
 from ._choosing.informative import suggest as suggest
 from ._estimators.kernel import ONJKL as ONJKL
 from ._estimators.kernel import ONKL as ONKL

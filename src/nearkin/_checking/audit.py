@@ -1,7 +1,7 @@
 """Measure how far predictions can be trusted, from a random sample of answers."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,9 @@ from scipy import stats
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from nearkin._checking.certification import certified_threshold, rows_needed
+from nearkin._checking.certification import Tallies
 from nearkin._checking.counts import class_count
+from nearkin._checking.goals import percent
 from nearkin._checking.intervals import Estimate
 from nearkin._core.errors import InputError
 from nearkin._core.labels import (
@@ -55,7 +56,9 @@ class Audit:
         If no row is accepted, about how many more answers would change that. None if
         rows are accepted, or if more answers would not help.
     warnings : tuple of str
-        Why the results may not hold.
+        What someone should know about the sample.
+    verdict : str
+        A sentence on the accepted rows, or on what would get some accepted.
     """
 
     accuracy: Estimate
@@ -66,25 +69,7 @@ class Audit:
     n_audited: int
     n_more: int | None
     warnings: tuple[str, ...]
-
-    @property
-    def verdict(self) -> str:
-        """A sentence on the accepted rows, or on what would get some accepted."""
-        asked = f"{100 * self.accept:g}%"
-        if self.threshold is not None:
-            return (
-                f"Accepted {count(int(self.accepted.sum()), 'row')}, audited ones "
-                f"included, with confidence from {self.threshold:.1%}: with 95% "
-                f"certainty, at least {asked} of them are right."
-            )
-        start = f"No rows can be certified as {asked} right"
-        if self.n_more is not None:
-            more = count(self.n_more, "more row")
-            return f"{start} from so small a sample. Audit about {more}."
-        return (
-            f"{start}, and a larger audit is unlikely to change that. Label more rows, "
-            "or ask for less."
-        )
+    verdict: str
 
     def __str__(self) -> str:
         lines = [f"Accuracy on {self.n_audited:,} audited rows: {self.accuracy:.1%}."]
@@ -99,55 +84,166 @@ def check_accept(accept: float) -> None:
         raise InputError("No sample can show that every row is right; lower `accept`.")
 
 
-def audit_predictions(
-    result: Predictions, rows: Index, answers: LabelArray, accept: float, n_skipped: int
-) -> Audit:
-    """Audit `result`, given the answers for `rows`, and how many others got none."""
-    check_accept(accept)
-    if not len(rows):
-        raise InputError("The audit has no answers. Type each drawn row's class first.")
-    predicted = result[~result.given]
-    sample = (np.cumsum(~result.given) - 1)[rows]
-    answers, classes = np.asarray(answers, dtype=object), result.classes.tolist()
-    right = answers == predicted.labels[sample].astype(object)
-    exact = stats.binomtest(int(right.sum()), len(right)).proportion_ci(method="exact")
-    # A large sample could hide the mistakes among a few unfamiliar rows.
-    confidence = np.where(result.unfamiliar | result.given, 0, result.confidence)
-    candidates = confidence[~result.given]
-    threshold = certified_threshold(candidates, sample, right, accept)
+def _accuracy(right: Mask, is_answered: Mask) -> Estimate:
+    """Return an interval that holds however the other drawn rows would be answered."""
+    worst, best = (
+        stats.binomtest(int(rows.sum()), len(rows)).proportion_ci(method="exact")
+        for rows in (right, right | ~is_answered)
+    )
+    return Estimate(
+        float(right[is_answered].mean()), float(worst.low), float(best.high)
+    )
 
+
+def _counts(
+    result: Predictions,
+    population: Mask,
+    rows: Index,
+    answers: LabelArray,
+    n_beyond: int,
+) -> dict[Any, Estimate]:
+    """Count each class. Rows that could not be drawn may be of any."""
+    sample = (np.cumsum(population) - 1)[rows]
+    is_open, classes = np.equal(answers, None), result.classes.tolist()  # type: ignore[call-overload]
+    is_outside = ~result.given & ~population
     counts = {}
-    strangers = [label for label in dict.fromkeys(answers) if label not in classes]
-    n_given = np.bincount(result.codes[result.given], minlength=len(classes))
-    columns = [
-        *predicted.probabilities.T,
-        *np.zeros((len(strangers), len(predicted.codes))),
-    ]
-    offsets = [*n_given.tolist(), *[0] * len(strangers)]
-    for label, column, n in zip(classes + strangers, columns, offsets, strict=True):
-        found = class_count(column, sample, answers == label)
-        counts[label] = Estimate(n + found.value, n + found.low, n + found.high)
+    for code, label in enumerate(dict.fromkeys([*classes, *answers[~is_open]])):
+        chances = np.zeros(len(population))
+        if code < len(classes):
+            chances = result.probabilities[:, code]
+        is_member, column = answers == label, chances[population]
+        seen, least, most = (
+            class_count(column, sample[drawn], members[drawn], n_beyond)
+            for drawn, members in (
+                (~is_open, is_member),
+                (slice(None), is_member),
+                (slice(None), is_member | is_open),
+            )
+        )
+        n_given = int((result.codes[result.given] == code).sum())
+        counts[label] = Estimate(
+            n_given + seen.value + float(chances[is_outside].sum()),
+            n_given + min(least.low, seen.low),
+            n_given + max(most.high, seen.high) + int(is_outside.sum()),
+        )
+    return counts
+
+
+def acceptance(n_accepted: int, threshold: float, accept: float) -> str:
+    """Return the sentence on the rows that an audit accepts."""
+    return (
+        f"Accepted {count(n_accepted, 'row')}, audited ones included, with confidence "
+        f"from {threshold:.1%}: with 95% certainty, at least {percent(accept)} of them "
+        "are right."
+    )
+
+
+def _verdict(found: Audit, n_unanswered: int) -> str:
+    if found.threshold is not None:
+        return acceptance(int(found.accepted.sum()), found.threshold, found.accept)
+    asked = percent(found.accept)
+    start = f"No rows can be certified as {asked} right"
+    if found.accuracy.value >= found.accept and n_unanswered:
+        left = count(n_unanswered, "drawn row")
+        return f"{start} until the rest has an answer. Answer the other {left}."
+    if found.n_more is not None:
+        more = count(found.n_more, "more row")
+        return f"{start} from so small a sample. Audit about {more}."
+    return (
+        f"{start}: the model is not good enough, with {found.accuracy.value:.0%} of "
+        "the audited rows right. A larger audit is unlikely to change that. Label more "
+        "rows, or ask for less."
+    )
+
+
+def audit_predictions(
+    result: Predictions,
+    rows: Index,
+    answers: LabelArray,
+    accept: float,
+    population: Mask | None = None,
+    n_beyond: int = 0,
+) -> Audit:
+    """Audit `result` by the `answers` for `rows`; None is a row that got no answer.
+
+    The rows were drawn from `population`, by default all that have no given label. If
+    those are a random sample of a larger table, `n_beyond` counts the others.
+    """
+    check_accept(accept)
+    answers = np.asarray(answers, dtype=object)
+    is_answered = np.array([answer is not None for answer in answers], bool)
+    if not is_answered.any():
+        raise InputError("The audit has no answers. Type each drawn row's class first.")
+    population = ~result.given if population is None else population
+    # Hard rows are the ones that get skipped, so those count as wrong.
+    right = is_answered & (answers == result.labels[rows].astype(object))
+    # A large sample could hide the mistakes among a few unfamiliar rows.
+    confidence = np.where(result.unfamiliar | ~population, 0, result.confidence)
+    sample = (np.cumsum(population) - 1)[rows]
+    tallies = Tallies.of(confidence[population], sample, right, not n_beyond)
+    threshold, accuracy = tallies.threshold(accept), _accuracy(right, is_answered)
+    counts, n_more = _counts(result, population, rows, answers, n_beyond), None
+    if threshold is None and accuracy.high >= accept:
+        n_more = tallies.rows_needed(accept, len(rows), int(population.sum()))
 
     doubts = []
-    if n_skipped:
+    if n_unanswered := int((~is_answered).sum()):
         doubts.append(
-            f"{count(n_skipped, 'drawn row')} got no answer. If they were skipped for "
-            "being hard, the audit flatters, and its guarantee does not hold."
+            f"{count(n_unanswered, 'drawn row')} got no answer. Each counts as wrong, "
+            "since hard rows are the ones that get skipped."
         )
-    if strangers:
+    if n_outside := int((~result.given & ~population).sum()):
+        doubts.append(
+            f"The audit does not cover {count(n_outside, 'row')} that joined the table "
+            "after it was drawn."
+        )
+    if strangers := list(counts)[len(result.classes) :]:
         doubts.append(
             f"The audit found classes that have no label yet, so are never predicted: "
             f"{listed(strangers)}. Label a few of their rows."
         )
-    return Audit(
-        accuracy=Estimate(float(right.mean()), float(exact.low), float(exact.high)),
+    found = Audit(
+        accuracy=accuracy,
         counts=counts,
         accepted=confidence >= (threshold or np.inf),
         accept=accept,
         threshold=threshold,
-        n_audited=len(rows),
-        n_more=None if threshold else rows_needed(candidates, sample, right, accept),
+        n_audited=int(is_answered.sum()),
+        n_more=n_more,
         warnings=tuple(doubts),
+        verdict="",
+    )
+    return replace(found, verdict=_verdict(found, n_unanswered))
+
+
+def void_audit(
+    result: Predictions, rows: Index, answers: LabelArray, accept: float, reason: str
+) -> Audit:
+    """Return what answers show that are no random sample: next to nothing."""
+    found = audit_predictions(result, rows, answers, accept)
+    n_open = int((~result.given).sum()) - found.n_audited
+    counts = {}
+    for label, estimate in found.counts.items():
+        n_known = int(
+            (result.labels[result.given] == label).sum() + (answers == label).sum()
+        )
+        counts[label] = Estimate(estimate.value, n_known, n_known + n_open)
+    verdict = (
+        f"The audit certifies nothing, since {reason}. Give its answers as `labels`, "
+        "and draw a new one."
+    )
+    accuracy = replace(found.accuracy, low=0.0, high=1.0)
+    nothing = np.zeros(len(result.given), bool)
+    return Audit(
+        accuracy,
+        counts,
+        nothing,
+        accept,
+        None,
+        found.n_audited,
+        None,
+        (verdict,),
+        verdict,
     )
 
 
@@ -181,7 +277,7 @@ def audit(
 
     The results hold whatever the model and however its labels were chosen, provided
     that `rows` were drawn at random from the unlabelled rows, and that the model has
-    not learned from their answers.
+    not learned from their answers. You may add random rows until some are accepted.
 
     Parameters
     ----------
@@ -192,7 +288,8 @@ def audit(
     rows : array-like of int
         The positions in `X` of the sample.
     answers : array-like
-        The true class of each of those rows. None or NaN is a row that was skipped.
+        The true class of each of those rows. None or NaN is a row that was skipped,
+        which counts as wrong.
     accept : float, default=0.95
         The share of the accepted rows that must be right.
 
@@ -234,8 +331,9 @@ def audit(
     result = with_given(
         predict_rows(model, X), np.flatnonzero(known), np.searchsorted(classes, labels)
     )
-    n_skipped = int((~answered).sum())
-    found = audit_predictions(result, rows[answered], answers, accept, n_skipped)
+    every = np.full(len(rows), None)
+    every[answered] = answers.tolist()
+    found = audit_predictions(result, rows, every, accept)
     for message in found.warnings:
         warnings.warn(message, stacklevel=2)
     return found

@@ -12,16 +12,16 @@ from nearkin._core.types import Array, Index, Mask
 #: The weight of the probabilities is drawn toward one by this much made-up evidence,
 #: since a sample holds few rows of a rare class. It stays below the second number.
 _WEIGHT_PRIOR, _MOST_WEIGHT = 0.5, 2.0
-#: How much of a whole row one unseen mistake is taken to move the count. Chosen for the
-#: coverage in ``python -m benchmarks.trust audits``.
-_MISTAKE_SIZE = 0.4
 
 
-def class_count(probabilities: Array, sample: Index, is_member: Mask) -> Estimate:
+def class_count(
+    probabilities: Array, sample: Index, is_member: Mask, n_beyond: int = 0
+) -> Estimate:
     """Return how many rows are of a class, with a 95% interval.
 
     `probabilities` holds each row's probability of the class, `sample` the positions
-    that were drawn at random, and `is_member` which of those are of the class.
+    that were drawn at random, and `is_member` which of those are of the class. If
+    the rows are themselves a random sample, `n_beyond` counts those outside it.
     """
     n, n_others = len(sample), len(probabilities) - len(sample)
     n_seen, drawn = int(is_member.sum()), probabilities[sample]
@@ -39,10 +39,11 @@ def class_count(probabilities: Array, sample: Index, is_member: Mask) -> Estimat
     # The sample's own count is known, so only the share among the others is uncertain.
     variance = residuals.var() * n / max(n - 2, 1)
     scale = Z_95**2 * (1 / n + 1 / n_others)
+    if n_beyond:  # The mean probability is then an estimate as well.
+        variance += (weight * probabilities).var() * n / n_others
     # The normal interval is too short where the sample shows few mistakes. As in
     # Wilson's, each end uses the variance that would hold if that end were true: a
     # share that is off by d takes d more mistakes a row.
-    slope = scale * _MISTAKE_SIZE
-    margin = slope / 2 + np.sqrt(slope**2 / 4 + scale * variance)
+    margin = scale / 2 + np.sqrt(scale**2 / 4 + scale * variance)
     shares = np.clip([share, share - margin, share + margin], 0, 1)
-    return Estimate(*(n_seen + n_others * shares).tolist())
+    return Estimate(*(n_seen + (n_others + n_beyond) * shares).tolist())

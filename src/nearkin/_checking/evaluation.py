@@ -175,8 +175,8 @@ def _first_copies(X: Array, codes: Index) -> Index:
     return copies
 
 
-def _joined(groups: Index, copies: Index) -> Index:
-    """Merge the groups that share copies of a row."""
+def joined_groups(groups: Index, copies: Index) -> Index:
+    """Merge each row's group with that of the row at its place in `copies`."""
     links = np.ones(len(groups)), (groups, groups[copies])
     graph = sparse.coo_array(links, shape=(groups.max() + 1,) * 2)
     return connected_components(graph, directed=False)[1][groups]
@@ -195,7 +195,7 @@ def _test_folds(
     # In a table of a few categories all rows come again, so copies cannot stay
     # together.
     if groups is not None:
-        joined, rows = _joined(groups, copies), codes >= 0
+        joined, rows = joined_groups(groups, copies), codes >= 0
         together = 2 * len(np.unique(joined[rows])) > len(np.unique(groups[rows]))
         folds = _folds_of_groups(codes, joined if together else groups, n_folds, seed)
     else:

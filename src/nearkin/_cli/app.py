@@ -39,16 +39,25 @@ class Command(click.Command):
             command.run(SimpleNamespace(**ctx.params), session)
 
 
+class Group(click.Group):
+    """The program. On Windows, Click would take a value such as "?" for file names."""
+
+    def main(self, *args: Any, **settings: Any) -> Any:
+        return super().main(*args, **settings, windows_expand_args=False)
+
+
 @click.group(
+    cls=Group,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 88},
-    epilog="Try `nearkin demo`, then `nearkin label --help`.",
+    epilog="Try `nearkin demo`, then `nearkin finish --help`.",
 )
 @click.version_option(package_name="nearkin", message="%(package)s %(version)s")
 def main() -> None:
     """Learn what near means from a few labels, then label the rest of the table.
 
-    A table is a CSV, TSV, xlsx, xls, ods, Parquet, ARFF, LIBSVM, npy, npz or AnnData
-    file, or a folder of pictures whose subfolders name the classes.
+    A table is a CSV, TSV, xlsx, xls, ods, Parquet, JSON Lines, RIS, ARFF, LIBSVM, npy,
+    npz, AnnData or text file, or a folder of pictures whose subfolders name the
+    classes.
     """
 
 
@@ -56,7 +65,35 @@ def _command(example: str) -> options.Decorator:
     return main.command(cls=Command, epilog=example)
 
 
-_TABLE_OUTPUT = "Where to write: .csv, .tsv, .xlsx or .parquet."
+_TABLE_OUTPUT = "Where to write: .csv, .tsv, .xlsx, .parquet or .jsonl."
+_WHOLE_OUTPUT = f"{_TABLE_OUTPUT} Also .h5ad for AnnData, or a folder for pictures."
+
+
+@_command("nearkin finish birds.csv --target species --accuracy 0.95 --output out.xlsx")
+@options.table
+@options.labels
+@label_options.goal
+@label_options.sources
+@label_options.guess
+@options.output(required=True, help=_WHOLE_OUTPUT, folder=True)
+@options.count(
+    default=None, help="Rows in a sheet.  [default: more as the work goes on]"
+)
+@click.option(
+    "--stop", is_flag=True, help="Write the table now, with what can be said of it."
+)
+@options.report
+@options.details
+@options.method()
+@options.common
+@options.preparing
+def finish(**_: Any) -> None:
+    """Answer rows until the whole table is certified.
+
+    Run the same command again and again. Each time it reads what you have typed into
+    its sheets, and writes the next sheet or, once the goal is met, the finished table.
+    COLUMN need not exist yet, and TABLE is never changed.
+    """
 
 
 @_command(
@@ -65,14 +102,15 @@ _TABLE_OUTPUT = "Where to write: .csv, .tsv, .xlsx or .parquet."
 @options.table
 @options.labels
 @label_options.files
-@options.output(required=True, help=_TABLE_OUTPUT, folder=True)
+@label_options.guess
+@options.output(required=True, help=_WHOLE_OUTPUT, folder=True)
 @label_options.audit
 @options.report
 @options.details
 @click.option(
     "--replace",
     is_flag=True,
-    help="TABLE is an earlier output: take its corrections, and replace its results.",
+    help="TABLE is an earlier output: replace its results.",
 )
 @options.method()
 @options.scheduler
@@ -81,8 +119,8 @@ _TABLE_OUTPUT = "Where to write: .csv, .tsv, .xlsx or .parquet."
 def label(**_: Any) -> None:
     """Fill in a half-filled column.
 
-    Writes every row and column of TABLE as it was, and adds predicted_<COLUMN> and
-    confidence. Given labels come back as given, with confidence 1.
+    Writes every row and column of TABLE as it was, and adds predicted_<COLUMN>,
+    confidence and label_source. Given labels come back as given, with confidence 1.
     """
 
 
@@ -108,8 +146,9 @@ def fit(**_: Any) -> None:
 @_command("nearkin predict birds.nearkin new.csv --output new-labelled.csv")
 @click.argument("model", type=options.INPUT)
 @options.table
-@options.output(required=True, help=_TABLE_OUTPUT, folder=True)
+@options.output(required=True, help=_WHOLE_OUTPUT, folder=True)
 @options.details
+@options.without
 @options.scheduler
 @options.common
 @options.reading
@@ -128,6 +167,7 @@ def predict(**_: Any) -> None:
 @click.option(
     "--model", type=options.INPUT, help="Or take the distance of a saved model."
 )
+@options.without
 @click.option(
     "--row",
     "rows",
@@ -159,10 +199,12 @@ def neighbors(**_: Any) -> None:
 @options.table
 @options.target(required=False, help="The column of labels, which need not exist yet.")
 @label_options.files
+@label_options.guess
 @label_options.answers
 @options.count(default=10, help="Rows to suggest.")
 @options.output(required=False, help=_TABLE_OUTPUT)
 @options.method()
+@options.scheduler
 @options.common
 @options.preparing
 def suggest(**_: Any) -> None:
@@ -182,6 +224,7 @@ def suggest(**_: Any) -> None:
 @options.count(default=200, help="Rows to draw.")
 @options.output(required=True, help=_TABLE_OUTPUT)
 @options.method()
+@options.scheduler
 @options.common
 @options.preparing
 def audit(**_: Any) -> None:
@@ -195,7 +238,9 @@ def audit(**_: Any) -> None:
 @_command("nearkin serve birds.csv --target species")
 @options.table
 @options.labels
-@label_options.files
+@label_options.goal
+@label_options.sources
+@label_options.guess
 @serve_options
 @options.method()
 @options.common
@@ -203,7 +248,7 @@ def audit(**_: Any) -> None:
 def serve(**_: Any) -> None:
     """Label in the browser, and watch the rest fill in.
 
-    Opens a page on this computer that goes from no labels to an audited result. COLUMN
+    Opens a page on this computer that goes from no labels to a certified table. COLUMN
     need not exist yet. TABLE is never changed: each label is saved at once in a file
     beside it, from which the same command resumes.
     """

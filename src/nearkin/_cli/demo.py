@@ -1,6 +1,5 @@
 """``nearkin demo``."""
 
-import shlex
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.preprocessing import scale
 
 from nearkin._checking.evaluation import BASELINE, baseline
 from nearkin._cli import models, outputs
+from nearkin._cli.next_steps import pasteable
 from nearkin._cli.session import Session
 from nearkin._core.errors import InputError
 from nearkin._core.wording import count
@@ -71,7 +71,7 @@ def run(args: SimpleNamespace, session: Session) -> None:
     table, target = (
         ("TABLE", "COLUMN")
         if args.save is None
-        else (shlex.quote(str(args.save)), "class")
+        else (pasteable([str(args.save)]), "class")
     )
     session.say(f"Next: nearkin label {table} --target {target} --output labelled.csv")
     session.say(f"Or label in the browser: nearkin serve {table} --target {target}")

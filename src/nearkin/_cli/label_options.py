@@ -2,12 +2,9 @@
 
 import click
 
-from nearkin._cli.options import INPUT, together
+from nearkin._cli.options import INPUT, OUTPUT, together
 
-#: The options that need the whole table in memory.
-NAMES = ("label_files", "audit_files", "key", "replace")
-
-files = together(
+sources = together(
     click.option(
         "--labels",
         "label_files",
@@ -19,7 +16,41 @@ files = together(
     click.option(
         "--key",
         metavar="COLUMN",
-        help="Match those files to the table by this column, not by row.",
+        help="Match those files to the table by this column, not by their cells.",
+    ),
+    click.option(
+        "--save",
+        "saved",
+        type=OUTPUT,
+        help="The CSV file in which serve and finish keep labels, and which other "
+        "commands read.  [default: TABLE.COLUMN.labels.csv]",
+    ),
+)
+ignore_saved = click.option(
+    "--ignore-saved", is_flag=True, help="Leave out the labels in that file."
+)
+files = together(sources, ignore_saved)
+guess = click.option(
+    "--guess",
+    metavar="COLUMN",
+    help="Start from the guesses in this column, such as a language model's.",
+)
+_SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
+goal = together(
+    click.option(
+        "--accuracy",
+        type=_SHARE,
+        metavar="SHARE",
+        help="The share of all rows that must be right.  [default: 0.95]",
+    ),
+    click.option(
+        "--find", metavar="CLASS", help="Or find the rows of this rare class."
+    ),
+    click.option(
+        "--recall",
+        type=_SHARE,
+        metavar="SHARE",
+        help="The share of those that must be found.  [default: 0.95]",
     ),
 )
 answers = click.option(
@@ -33,7 +64,7 @@ audit = together(
     answers,
     click.option(
         "--accept",
-        type=click.FloatRange(0, 1, min_open=True, max_open=True),
+        type=_SHARE,
         metavar="SHARE",
         help="The share of accepted rows that must be right.  [default: 0.95]",
     ),

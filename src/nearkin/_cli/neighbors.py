@@ -17,6 +17,7 @@ _FITTING = (
     "class_weight",
     "label_files",
     "key",
+    "saved",
     "unlabeled",
     "match_case",
     "classes",
@@ -35,7 +36,9 @@ def _check_options(args: SimpleNamespace) -> None:
         )
     used = next((name for name in _FITTING if getattr(args, name)), None)
     if args.model and used:
-        flag = {"parameters": "set", "label_files": "labels"}.get(used, used)
+        flag = {"parameters": "set", "label_files": "labels", "saved": "save"}.get(
+            used, used
+        )
         flag = flag.replace("_", "-")
         raise InputError(f"`{flag}` cannot change a saved model; use it with --target.")
     if args.scheduler is not None and not (args.rows or args.query):

@@ -36,14 +36,18 @@ class Override(click.Option):
 
 
 class TablePath(click.Path):
-    """A file, or a folder that exists. Only ``--scheduler`` also writes a folder."""
+    """A file, or a folder that exists. Pictures and ``--scheduler`` also write one."""
 
     def __init__(self, *, exists: bool) -> None:
         super().__init__(exists=exists, dir_okay=False, path_type=Path)
         self._or_folder = click.Path(exists=exists, path_type=Path)
 
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
-        if isinstance(ctx.params.get("scheduler"), str) or self.exists:
+        # Pictures are sorted into an output that has no extension.
+        is_folder = (
+            isinstance(ctx.params.get("scheduler"), str) or not Path(value).suffix
+        )
+        if is_folder or self.exists:
             return self._or_folder.convert(value, param, ctx)
         if Path(value).is_dir() and any(
             p.name == "scheduler" for p in ctx.command.params
@@ -97,7 +101,10 @@ def _needed_for_a_table(ctx: Any, param: Any, value: str | None) -> str | None:
     # Click reads the options that were given before those that were not.
     table, classes, scheduler = map(ctx.params.get, ("table", "classes", "scheduler"))
     is_folder = isinstance(table, Path) and table.is_dir() and not is_zarr(table)
-    implied = (is_folder or isinstance(classes, str)) and not isinstance(scheduler, str)
+    is_named = (isinstance(classes, tuple) and classes) or isinstance(
+        ctx.params.get("guess"), str
+    )
+    implied = (is_folder or is_named) and not isinstance(scheduler, str)
     if value is None and not implied:
         raise click.MissingParameter(ctx=ctx, param=param)
     return value
@@ -110,8 +117,9 @@ def target(*, required: bool, help: str) -> Decorator:
         click.option("--target", "-t", callback=check, metavar="COLUMN", help=help),
         click.option(
             "--classes",
+            multiple=True,
             metavar="A,B,C",
-            help="Start from these names of classes, if the texts have no labels.",
+            help="Names of classes. Those of texts need no labels. Repeat for more.",
         ),
     )
 
@@ -127,7 +135,7 @@ def output(*, required: bool, help: str, folder: bool = False) -> Decorator:
     )
 
 
-def count(*, default: int, help: str) -> Decorator:
+def count(*, default: int | None, help: str) -> Decorator:
     """Return the option that says how many rows a command gives."""
     return click.option(
         "--count",
@@ -135,7 +143,7 @@ def count(*, default: int, help: str) -> Decorator:
         type=click.IntRange(1),
         default=default,
         metavar="N",
-        help=f"{help}  [default: {default}]",
+        help=help if default is None else f"{help}  [default: {default}]",
     )
 
 
@@ -185,6 +193,12 @@ details = click.option(
     "--details",
     is_flag=True,
     help="Also write each class's probability, and whether the row is unfamiliar.",
+)
+without = click.option(
+    "--without",
+    multiple=True,
+    metavar="COLUMN",
+    help="Go on although this column of the model's is absent or empty.",
 )
 common = together(
     click.option(

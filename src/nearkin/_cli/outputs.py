@@ -1,8 +1,6 @@
 """Check where a command will write, write there, and say so."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,14 +9,15 @@ from nearkin._cli.session import Session
 from nearkin._cluster.folder import check_folder
 from nearkin._core.errors import InputError
 from nearkin._io.write import check_output
-from nearkin._labelling.destinations import (
-    check_destination,
-    check_report_name,
-    same_file,
-)
 from nearkin._labelling.job import Labelling
 from nearkin._labelling.output import Output
-from nearkin._persistence.atomic import atomic_path
+from nearkin._labelling.replacing import (
+    check_destination,
+    check_picture_folder,
+    check_report_name,
+    same_file,
+    write_result,
+)
 
 
 def check_paths(args: SimpleNamespace, *, table_output: bool = True) -> None:
@@ -40,11 +39,28 @@ def check_paths(args: SimpleNamespace, *, table_output: bool = True) -> None:
         check_output(output.suffix)
 
 
+def check_paths_again(job: Labelling, args: SimpleNamespace) -> None:
+    """Raise if a result would replace saved labels, which only the job has found."""
+    for name in ("output", "report"):
+        if path := getattr(args, name, None):
+            check_destination(path, job.files, overwrite=args.overwrite)
+
+
 def check_labelled_table(args: SimpleNamespace) -> None:
-    """Do as `check_paths`, for a command that writes a folder on a cluster."""
-    check_paths(args)
-    if args.scheduler is not None:
+    """Do as `check_paths`, for a command whose output may be a folder."""
+    is_large = getattr(args, "scheduler", None) is not None
+    check_paths(args, table_output=is_large or bool(args.output.suffix))
+    if is_large:
         check_folder(args.output, args.table)
+    elif not args.output.suffix:
+        check_picture_folder(args.output, args.table)
+
+
+def check_fits(job: Labelling, args: SimpleNamespace) -> None:
+    """Raise before the fit if the output's format cannot hold the job's table."""
+    if args.output.suffix or "image" not in job.encoder.kinds_.values():
+        n_rows, n_columns = job.table.cells.shape
+        check_output(args.output.suffix, n_rows, n_columns + 3, job.table)
 
 
 def write(output: Output, args: SimpleNamespace, session: Session) -> None:
@@ -57,16 +73,13 @@ def write(output: Output, args: SimpleNamespace, session: Session) -> None:
         session.warn_of(output.write(args.output, overwrite=args.overwrite))
 
 
-@contextmanager
-def reporting(job: Labelling, args: SimpleNamespace) -> Iterator[None]:
-    """Make the report if it is asked for; it appears only if the block succeeds."""
-    if args.report is None:
-        yield
-        return
-    page = job.report()
-    with atomic_path(args.report) as draft:
-        draft.write_text(page, encoding="utf-8", errors="replace")
-        yield
+def write_report(job: Labelling, args: SimpleNamespace, session: Session) -> None:
+    """Write the report, if it is asked for."""
+    if args.report is not None:
+        page = job.report().encode(errors="replace")
+        session.warn_of(
+            write_result(args.report, lambda draft: draft.write_bytes(page), args.table)
+        )
 
 
 def announce(args: SimpleNamespace, session: Session) -> dict[str, Path | None]:

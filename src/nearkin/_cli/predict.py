@@ -12,6 +12,7 @@ def run(args: SimpleNamespace, session: Session) -> None:
     with inputs.on_cluster(args, session) as large:
         if large is None:
             job = inputs.saved_job(args, session)
+            outputs.check_fits(job, args)
             outputs.write(job.output(details=args.details), args, session)
             result = job.summary()
             session.warn_of(job.warnings)

@@ -5,17 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from nearkin._cli.options import OUTPUT, together
+from nearkin._cli.options import together
 
 if TYPE_CHECKING:
     from nearkin._cli.session import Session
 
 serve_options = together(
-    click.option(
-        "--save",
-        type=OUTPUT,
-        help="The CSV file that keeps the labels.  [default: TABLE.COLUMN.labels.csv]",
-    ),
     click.option(
         "--port",
         type=click.IntRange(0, 65535),
@@ -34,13 +29,17 @@ def run(args: SimpleNamespace, session: "Session") -> None:
     from nearkin._server import Server
 
     # The page offers named classes in any table, and not only in one of texts.
-    classes, args.classes = args.classes, None
+    classes, args.classes = args.classes, ()
     if classes and args.target is None:
         args.target = CLASS
     with Server(args.port) as server:
         job = inputs.learning_job(args, session)
-        with job.workbench(args.save, classes=classes) as bench:
-            session.note(f"Saving labels in {bench.path}.", bench.notes)
+        with job.workbench(classes=inputs.class_names(classes)) as bench:
+            if (args.accuracy, args.find, args.recall) != (
+                None,
+            ) * 3 or not bench.has_chosen_goal:
+                bench.set_goal(args.accuracy, find=args.find, recall=args.recall)
+            session.note(f"Saving labels in {bench.path}.", [])
             session.say(f"Open {server.address}")
             session.say("Ctrl-C stops the page; the same command resumes.")
             session.finish({"address": server.address, "labels": bench.path})

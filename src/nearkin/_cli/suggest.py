@@ -12,7 +12,8 @@ from nearkin._core.wording import count, quoted
 def run(args: SimpleNamespace, session: Session) -> None:
     """List the unlabelled rows whose labels would help most."""
     outputs.check_paths(args)
-    job = inputs.learning_job(args, session)
+    with inputs.on_cluster(args, session) as large:
+        job = inputs.learning_job(args, session, large)
     chosen = job.suggest(args.count)
     list_rows(chosen, None, job.encoder.kinds_, args, session)
     numbers, paths = chosen.results["row"].to_list(), outputs.announce(args, session)

@@ -5,13 +5,30 @@ from types import SimpleNamespace
 from nearkin._checking.intervals import Estimate
 from nearkin._cli import outputs
 from nearkin._cli.session import Session
-from nearkin._core.wording import count, listed
+from nearkin._core.wording import count, listed, with_flags
 from nearkin._labelling.summary import Summary
 from nearkin._targets.predictions import UNCERTAIN
 
 
 def _estimate(values: Summary) -> Estimate:
     return Estimate(values["value"], values["low"], values["high"])
+
+
+def show_verdict(
+    verdict: Summary, session: Session, *, with_classes: bool = True
+) -> None:
+    """Print the result of `Verdict.summary`."""
+    session.say()
+    session.say(verdict["sentence"])
+    for meaning, number in verdict["breakdown"]:
+        session.say(f"{number:>9,} {meaning}")
+    if with_classes:
+        sizes = [
+            (entry["label"], f"{_estimate(entry):,.0f}") for entry in verdict["counts"]
+        ]
+        session.table(["class", "rows, with a 95% interval"], sizes)
+    for caveat in verdict["caveats"]:
+        session.say(with_flags(caveat))
 
 
 def finish(summary: Summary, args: SimpleNamespace, session: Session) -> None:
@@ -43,16 +60,19 @@ def finish(summary: Summary, args: SimpleNamespace, session: Session) -> None:
             f"{listed(summary['unfamiliar_rows'], 10, quote=False)}."
         )
     paths = outputs.announce(args, session)
-    if audit is not None:
-        session.say(
-            f"Accuracy on {count(audit['n_audited'], 'audited row')}: "
-            f"{_estimate(audit['accuracy']):.1%}. The ranges are 95% intervals."
-        )
-        session.say(audit["verdict"])
+    if summary["verdict"] is not None:
+        show_verdict(summary["verdict"], session)
+    elif audit is not None:
+        if audit["accuracy"]["high"] - audit["accuracy"]["low"] < 1:
+            session.say(
+                f"Accuracy on {count(audit['n_audited'], 'audited row')}: "
+                f"{_estimate(audit['accuracy']):.1%}. The ranges are 95% intervals."
+            )
+        session.say(with_flags(audit["verdict"]))
     elif summary["n_predicted"]:
         session.say(
-            "These counts and confidences are estimates, and can be far off. To check "
-            "them, label a random sample from 'nearkin audit', and give it to 'nearkin "
-            "label' as --audit."
+            "These counts and confidences are estimates, and can be far off. 'nearkin "
+            "finish' certifies the whole table, and a random sample from 'nearkin "
+            "audit' checks this model."
         )
     session.finish({**summary, **paths})

@@ -8,6 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from nearkin._core.errors import InputError
+from nearkin._labelling.replacing import (
+    digest_of,
+    free_name,
+    is_untouched,
+    kept_warning,
+    remember,
+)
 
 _PART = re.compile(r"part-[0-9]{8}\.parquet")
 #: What a file manager leaves in a folder that somebody has looked at.
@@ -42,8 +49,11 @@ def check_folder(output: Path, source: Path) -> None:
 
 
 @contextmanager
-def atomic_folder(output: Path) -> Iterator[Path]:
-    """Yield a folder to write parts in, which replaces `output` on success."""
+def atomic_folder(output: Path, warnings: list[str]) -> Iterator[Path]:
+    """Yield a folder to write parts in, which replaces `output` on success.
+
+    An old output that is not as nearkin left it is kept, and named in `warnings`.
+    """
     target = output.resolve()
     scratch = target.with_name(f".nearkin-{secrets.token_hex(6)}.tmp")
     draft, old = scratch / "new", scratch / "old"
@@ -53,9 +63,13 @@ def atomic_folder(output: Path) -> Iterator[Path]:
         for path in draft.iterdir():
             if not _PART.fullmatch(path.name):  # Left by a worker that died.
                 path.unlink()
+        if target.exists() and not is_untouched(target):
+            old = free_name(target, "kept")
+            warnings.append(kept_warning(target, old))
         if target.exists():
             target.rename(old)
         draft.rename(target)
+        remember(target, digest_of(target))
     finally:
         if old.exists() and not target.exists():
             old.rename(target)

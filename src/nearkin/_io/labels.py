@@ -1,8 +1,9 @@
 """Turn a half-filled column into class labels."""
 
-import difflib
 import re
 from collections.abc import Sequence
+from itertools import takewhile
+from operator import eq
 
 import polars as pl
 
@@ -12,12 +13,19 @@ from nearkin._io.cells import (
     as_text,
     blank_out,
     declared_keys,
+    distinct_keys,
     merged_spellings,
     spellings,
     tidy,
     unnamed,
     value_keys,
 )
+
+#: Words that tools and people write where there is no label yet.
+_STAND_INS = [
+    *("unknown", "unlabelled", "unlabeled", "unassigned", "unclassified"),
+    *("unannotated", "tbd", "todo", "to do"),
+]
 
 
 def _minus_one_is_a_gap(name: str, keys: pl.Series, warnings: list[str]) -> bool:
@@ -45,18 +53,57 @@ def _minus_one_is_a_gap(name: str, keys: pl.Series, warnings: list[str]) -> bool
     return True
 
 
-def _warn_of_typos(name: str, groups: pl.DataFrame, warnings: list[str]) -> None:
-    """Point out a class with one label whose name is nearly that of a larger one."""
-    words = groups.filter(~pl.col("key").str.contains("[0-9]")).head(200)
-    shown = dict(zip(words["key"], words["spellings"].list.first(), strict=True))
-    common = words.filter(pl.col("size") > 1)["key"].to_list()
-    for key in words.filter(pl.col("size") == 1)["key"]:
-        close = difflib.get_close_matches(key, common, n=1, cutoff=0.8)
-        if close and key[-2:] != f" {key[-1]}":  # "type a" is no slip for "type b".
-            warnings.append(
-                f"In column {quoted(name)}, {quoted(shown[key])} occurs once and is a "
-                f"class of its own. Should it be {quoted(shown[close[0]])}?"
-            )
+def _is_slip(typed: str, meant: str) -> bool:
+    """Return whether two names differ by one letter, or by a swap of two."""
+    start = len(list(takewhile(bool, map(eq, typed, meant))))
+    end = len(list(takewhile(bool, map(eq, typed[start:][::-1], meant[start:][::-1]))))
+    a, b = (name[start : len(name) - end] for name in (typed, meant))
+    is_near = max(len(a), len(b)) == 1 or (len(a) == 2 and a == b[::-1])
+    # "type a" is no slip for "type b".
+    return is_near and len(meant) > 3 and typed[-2:-1] not in (" ", "_", "-")
+
+
+def likely_typos(labels: pl.Series) -> list[str]:
+    """Point out each class with one label whose name is nearly that of a larger one."""
+    text = as_text(labels).drop_nulls().alias("name")
+    counts = text.filter(~text.str.contains("[0-9]")).value_counts().sort("name")
+    sizes = counts.sort("count", descending=True, maintain_order=True).head(200).rows()
+    return [
+        f"In column {quoted(labels.name)}, {quoted(name)} occurs once and is a class "
+        f"of its own. Should it be {quoted(close[0])}?"
+        for name, size in sizes
+        if size == 1
+        and (
+            close := [
+                k for k, n in sizes if n > 1 and _is_slip(name.lower(), k.lower())
+            ]
+        )
+    ]
+
+
+def _without_lists(cells: pl.Series) -> pl.Series:
+    """Return a list of one label as that label, and an empty one as no label."""
+    if isinstance(cells.dtype, pl.List):
+        if (cells.list.len() > 1).any():
+            return as_text(cells).set(cells.list.len().fill_null(0) == 0, None)
+        return cells.list.first()
+    if cells.dtype == pl.String:
+        return cells.set(cells.str.contains(r"^\s*\[\s*\]\s*$").fill_null(False), None)
+    return cells
+
+
+def _stand_in(
+    name: str, keys: pl.Series, text: pl.Series, warnings: list[str]
+) -> list[str]:
+    """Return the word that stands in for an empty cell in most rows, if one does."""
+    is_stand_in = keys.str.to_lowercase().is_in(_STAND_INS).fill_null(False)
+    if 2 * is_stand_in.sum() <= len(keys):
+        return []
+    warnings.append(
+        f"In column {quoted(name)}, {quoted(text.filter(is_stand_in)[0])} fills most "
+        "rows, and is read as unlabelled. If it is a class, set `unlabeled` to ''."
+    )
+    return _STAND_INS
 
 
 def _warn_of_lists(name: str, groups: pl.DataFrame, warnings: list[str]) -> None:
@@ -76,18 +123,35 @@ def _warn_of_lists(name: str, groups: pl.DataFrame, warnings: list[str]) -> None
         )
 
 
+def cased_classes(cells: pl.Series) -> tuple[str, ...]:
+    """Return, in lower case, the classes whose spellings differ, as AA and Aa may."""
+    keys = distinct_keys(tidy(_without_lists(unnamed(cells))), match_case=False)
+    folded = keys.drop_nulls().unique().str.to_lowercase()
+    return tuple(folded.filter(folded.is_duplicated()).unique().sort())
+
+
 def read_labels(
-    cells: pl.Series, unlabeled: Sequence[str] | None, *, match_case: bool
+    cells: pl.Series,
+    unlabeled: Sequence[str] | None,
+    *,
+    match_case: bool,
+    cased: Sequence[str] | None = None,
 ) -> tuple[pl.Series, list[str]]:
-    """Return one spelling for each class, null for unlabelled rows, and warnings."""
+    """Return one spelling for each class, null for unlabelled rows, and warnings.
+
+    Letter case matters in the classes of `cased`, by default the `cased_classes`.
+    """
     warnings: list[str] = []
     unlabeled = [unlabeled] if isinstance(unlabeled, str) else unlabeled
-    name, cells = cells.name, unnamed(cells)
+    name, cells = cells.name, _without_lists(unnamed(cells))
     text = tidy(cells, unlabeled)
     if unlabeled is None:
         dashes = [] if (text == "+").any() else ["-", "--", "\u2013", "\u2014"]
         text = blank_out(text, [".", *dashes])  # Statistics packages write a period.
     keys = value_keys(text, match_case=match_case)
+    if cased := cased_classes(cells) if cased is None else cased:
+        is_cased = keys.is_in(cased).fill_null(False)
+        keys = value_keys(text, match_case=True).zip_with(is_cased, keys)
     if unlabeled is None and cells.dtype == pl.Enum:
         text = keys = declared_keys(cells)
     elif unlabeled is not None:
@@ -101,6 +165,7 @@ def read_labels(
                 f"as unlabelled ({count(len(marked), 'row')}), like the empty cells. "
                 "If it is a class, set `unlabeled` to ''."
             )
+        keys = blank_out(keys, _stand_in(name, keys, text, warnings))
         if (keys == "-1").any() and _minus_one_is_a_gap(name, keys, warnings):
             keys = blank_out(keys, ["-1"])
 
@@ -110,7 +175,6 @@ def read_labels(
             f"In column {quoted(name)}, these are read as one class: "
             f"{listed(merged, quote=False)}. Set `match_case` if letter case matters."
         )
-    _warn_of_typos(name, groups, warnings)
     _warn_of_lists(name, groups, warnings)
     # Each class comes back as it was typed, in the column's own type.
     typed = cells.dtype.is_integer() or cells.dtype == pl.Boolean
@@ -124,4 +188,4 @@ def read_labels(
     if cells.dtype.is_float():
         whole = labels.cast(pl.Int64, strict=False)
         labels = whole if whole.null_count() == labels.null_count() else labels
-    return labels.alias(name), warnings
+    return labels.alias(name), warnings + likely_typos(labels.alias(name))

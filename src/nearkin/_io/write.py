@@ -67,6 +67,12 @@ def without_formula_guards(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def spreadsheet_text(frame: pl.DataFrame) -> bytes:
+    """Return a frame of numbers and text as CSV that a spreadsheet opens safely."""
+    _write_text(frame, content := io.BytesIO(), ",", mark=False, guard=True)
+    return content.getvalue()
+
+
 def _write_text(
     frame: pl.DataFrame, file: BinaryIO, separator: str, *, mark: bool, guard: bool
 ) -> None:
@@ -154,7 +160,6 @@ def write_table(
     *,
     source: Table | None = None,
     rows: Index | None = None,
-    text_file: bool = False,
     for_spreadsheet: bool = False,
     choices: Mapping[str, Sequence[Any]] | None = None,
     links: Mapping[str, Sequence[Path | None]] | None = None,
@@ -168,8 +173,6 @@ def write_table(
         in the form that they came in.
     rows : ndarray, default=None
         The position in `source` of each row of `frame`; None means all of them.
-    text_file : bool, default=False
-        Whether text such as "5" stands for a number, as it does in a `source` of text.
     for_spreadsheet : bool, default=False
         Whether a CSV or TSV file is made to be opened in a spreadsheet. Text that would
         be a formula there then gets an apostrophe; see `without_formula_guards`.
@@ -187,7 +190,7 @@ def write_table(
             raise InputError("Only a whole AnnData table can be written as .h5ad.")
         write_anndata([c for c in frame if not restorer.is_unchanged(c)], source, path)
         return
-    text_file = text_file or (source is not None and source.format in UNTYPED)
+    text_file = source is not None and source.format in UNTYPED
     if suffix != ".parquet":
         _check_dates(frame)
         frame = pl.DataFrame(list(map(_plain, restorer.with_zones(frame))))

@@ -1,77 +1,52 @@
 """One labelling job, which every front end calls."""
 
-import copy
 import os
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from nearkin._checking.audit import (
-    DEFAULT_ACCEPT,
-    Audit,
-    audit_predictions,
-    check_accept,
-)
-from nearkin._checking.evaluation import Evaluation, TooFewLabelsError, cross_validate
-from nearkin._checking.groups import unreached_groups
-from nearkin._choosing.informative import suggest
+from nearkin._checking.audit import Audit
+from nearkin._checking.evaluation import Evaluation
+from nearkin._checking.goals import goal_of
+from nearkin._checking.verdict import Verdict
 from nearkin._core.errors import InputError
 from nearkin._core.tasks import TaskProgress, no_progress
-from nearkin._core.types import Array, Data, Index, LabelArray, Mask
+from nearkin._core.types import Data
 from nearkin._core.validation import check_count
-from nearkin._core.wording import listed, quoted
 from nearkin._encoding.encoded import Encoded
 from nearkin._encoding.encoder import TableEncoder
-from nearkin._fewlabel.classifier import FewLabelClassifier
-from nearkin._io.cells import tidy, unnamed, value_keys
-from nearkin._io.folders import FOLDER
-from nearkin._io.names import find_column
 from nearkin._io.table import Table
 from nearkin._labelling import (
-    auditing,
-    leaks,
-    neighbors,
-    preparing,
-    queries,
-    saved,
+    asking,
+    lists,
+    naming,
+    opening,
+    reviewing,
     seeding,
+    sheets,
 )
-from nearkin._labelling.destinations import check_destination, check_model_name
-from nearkin._labelling.output import Output, labelled_table
-from nearkin._labelling.store import LabelStore
-from nearkin._labelling.summary import Summary, describe_group, group_warning, summarize
-from nearkin._persistence import save
-from nearkin._search.exact import without_own
-from nearkin._targets.predictions import (
-    Predictions,
-    fitted_rows,
-    predict_rows,
-    replace_rows,
+from nearkin._labelling.dataset import positions
+from nearkin._labelling.ledger import Ledger
+from nearkin._labelling.opening import Opened
+from nearkin._labelling.output import Output
+from nearkin._labelling.replacing import (
+    check_destination,
+    check_model_name,
+    write_result,
 )
+from nearkin._labelling.results import Results
+from nearkin._labelling.work_files import WorkFiles
+from nearkin._labelling.workbench import Workbench
+from nearkin._persistence import save as save_model
+from nearkin._targets.predictions import Predictions
 
-if TYPE_CHECKING:
-    from nearkin._labelling.live.workbench import Workbench
-
-#: Warnings name so many of the groups that no label reaches.
-_GROUPS_SHOWN = 3
-
-
-def _unfitted(model: Any) -> Any:
-    """Return a copy of a classifier, for which only None marks an unlabelled row."""
-    if not (hasattr(model, "predict_proba") and hasattr(model, "unlabeled")):
-        raise TypeError(
-            f"model must be a nearkin classifier, such as PULLMS(); got {model!r}. For "
-            "a fitted pipeline or a model file, use Labelling.from_model."
-        )
-    model = clone(model)
-    model.unlabeled = None
-    return model
+PathLike = str | os.PathLike[str]
 
 
 class Labelling:
@@ -98,11 +73,18 @@ class Labelling:
         corrections, or any table with the columns `key` and `target`.
     audit : path, data frame or a list of them, default=None
         Rows from `draw_audit`, with their answers typed in. They are not learned from.
+    save : path or bool, default=True
+        The file in which the page or ``nearkin finish`` has kept its labels. True takes
+        the usual one beside the table, if it is there; False leaves it out.
+    guess : str, default=None
+        A column of someone else's guesses, such as a language model's. They stand until
+        true labels show that overruling them helps.
     key : str, default=None
         The column that identifies the rows in `labels` and `audit`. None matches them
-        by ``row``. It is not learned from.
-    accept : float, default=0.95
-        The share of the rows accepted by an audit that must be right.
+        by their cells. It is not learned from.
+    accept : float, default=None
+        The share of the rows accepted by an audit that must be right. None is 0.95, or
+        what the page's audit asked for.
     model : classifier, default=None
         The nearkin classifier to fit a copy of. None is :class:`FewLabelClassifier`.
     encoder : TableEncoder, default=None
@@ -118,23 +100,6 @@ class Labelling:
         Gets the title of the current task, its steps done and their total, which is 0
         if unknown.
 
-    Attributes
-    ----------
-    table : Table
-        The cells with the merged labels, their row numbers, and notes on the file.
-    target : str or None
-        The name of the column of labels.
-    labels : polars.Series
-        Each row's class in its commonest spelling, or null.
-    encoder : TableEncoder
-        The fitted encoder.
-    encoded : Encoded
-        The table as numbers.
-    model : classifier
-        The classifier, which is fitted once `fit` has run.
-    notes : list of str
-        What was guessed about the columns, and where labels came from.
-
     Examples
     --------
     >>> from sklearn.datasets import load_wine
@@ -142,20 +107,11 @@ class Labelling:
     >>> wine = load_wine(as_frame=True).frame
     >>> wine["target"] = wine["target"].where(wine.index % 10 == 0)
     >>> job = Labelling(wine, "target")
-    >>> job.output().frame.columns[-3:]
-    ['target', 'predicted_target', 'confidence']
+    >>> job.output().frame.columns[-4:]
+    ['target', 'predicted_target', 'confidence', 'label_source']
     >>> job.neighbors([1], count=2).results["neighbor_row"].len()
     2
     """
-
-    target: str | None
-    _group: str | None
-    #: The classes that were named, and the labels with the rows that start those.
-    _names: list[str]
-    _fitted_labels: pl.Series
-    _store: LabelStore | None
-    #: Why `target` was not found in the table, if it was not.
-    _no_column: InputError | None
 
     def __init__(
         self,
@@ -165,8 +121,10 @@ class Labelling:
         classes: Sequence[str] | None = None,
         labels: Data = None,
         audit: Data = None,
+        save: PathLike | bool = True,
+        guess: str | None = None,
         key: str | None = None,
-        accept: float = DEFAULT_ACCEPT,
+        accept: float | None = None,
         model: Any = None,
         encoder: TableEncoder | None = None,
         unlabeled: Sequence[str] | None = None,
@@ -174,111 +132,25 @@ class Labelling:
         random_state: int = 0,
         progress: TaskProgress | None = None,
     ) -> None:
-        check_accept(accept)
-        self._begin(table, random_state, progress)
-        self._accept = accept
-        if model is None:
-            model = FewLabelClassifier(random_state=random_state)
-        self.model = _unfitted(model)
-        settings, source = TableEncoder() if encoder is None else encoder, self.table
-        key, self._group = (
-            None if name is None else find_column(str(name), source.cells.columns)
-            for name in (key, group)
-        )
-        self._names = seeding.class_names(classes)
-        if target is None:
-            target = preparing.usual_target(source, self._names)
-        if target is not None:
-            self.target, self._no_column = preparing.find_target(
-                str(target), source.cells.columns
-            )
-            self._store = LabelStore(
-                source,
-                self.target,
+        self._opened: Opened = table
+        if not isinstance(table, Opened):
+            self._opened = opening.open_table(
+                table,
+                target,
+                classes=classes,
                 labels=labels,
                 audit=audit,
+                saved=save,
+                guess=guess,
                 key=key,
+                accept=accept,
+                model=model,
+                encoder=encoder,
                 unlabeled=unlabeled,
-                match_case=settings.match_case,
+                group=group,
+                seed=random_state,
+                progress=progress or no_progress,
             )
-            self._take_labels(self._store)
-        elif any(value is not None for value in (labels, audit, key)):
-            raise InputError("`labels`, `audit` and `key` need a `target` column.")
-        self._encode(source, settings, [name for name in (key, self._group) if name])
-        if self._store is not None:
-            self._store.take_corrections(self._predict_from)
-            self._take_labels(self._store)
-            self._reweigh()
-            self.notes += self._store.notes
-        if names := self._unlabeled_classes():
-            self.notes.append(
-                "These classes have no label, so each starts from the texts most like "
-                f"its name: {listed(names)} (`classes`)."
-            )
-        if self._no_column is not None:
-            self.notes.append(f"Added the column {quoted(self.target)} for labels.")
-
-    def _begin(
-        self, table: Data, random_state: int, progress: TaskProgress | None
-    ) -> None:
-        """Take the table, as yet with no labels and no model."""
-        self.table: Table = preparing.as_table(table)
-        self.target = self._group = self._store = self._no_column = None
-        self.labels = pl.Series(dtype=pl.String).clear(len(self.table.cells))
-        self.notes: list[str] = []
-        self._names = []
-        self._random_state, self._progress = random_state, progress or no_progress
-        self._forget_results()
-
-    def _forget_results(self) -> None:
-        self._is_fitted = False
-        self._predictions: Predictions | None = None
-        self._audit: Audit | None = None
-        self._audited: tuple[Index, Predictions] | None = None
-        self._groups: list[Summary] = []
-
-    def _take_labels(self, store: LabelStore) -> None:
-        self.labels, self.table = store.merged.labels, store.labelled_table()
-        self._forget_results()
-
-    def _encode(self, source: Table, settings: TableEncoder, ignore: list[str]) -> None:
-        features = preparing.without_columns(source, [self.target or ""]).cells
-        if features.is_empty():
-            raise InputError(
-                f"The table has no column besides {quoted(self.target)}. If it should "
-                "have more, set `separator`."
-            )
-        self._progress("Preparing the columns", 0, 0)
-        self.encoder, notes = preparing.encoder_for(
-            source, self.target, settings, ignore
-        )
-        self.encoded = self.encoder.fit_encode(
-            features,
-            self.labels.alias(self.target or ""),
-            annotations=source.annotations,
-            folder=source.folder,
-            progress=self._progress,
-        )
-        self.notes += [*self.encoder.notes_, *notes]
-
-    def _unlabeled_classes(self) -> list[str]:
-        return seeding.without_labels(self._names, self.labels, self.encoder.match_case)
-
-    def _prepared(self, labels: pl.Series) -> tuple[TableEncoder, Encoded, pl.Series]:
-        """Return the encoder and numbers that go with `labels`, and those to fit on."""
-        match_case = self.encoder.match_case
-        if names := seeding.without_labels(self._names, labels, match_case):
-            rows = labels.is_null().to_numpy()
-            labels = seeding.with_seeds(
-                labels, names, self.encoded, rows, self._progress
-            )
-        # A copy, so that a pipeline that was handed out stays as it is.
-        encoder = copy.copy(self.encoder)
-        encoded = encoder.reweigh(self.encoded, labels, progress=self._progress)
-        return encoder, encoded, labels
-
-    def _reweigh(self) -> None:
-        self.encoder, self.encoded, self._fitted_labels = self._prepared(self.labels)
 
     @classmethod
     def from_model(
@@ -289,6 +161,7 @@ class Labelling:
         missing: Sequence[str] | None = None,
         decimal: str | None = None,
         date_order: str | None = None,
+        without: Sequence[str] = (),
         progress: TaskProgress | None = None,
     ) -> Self:
         """Return the job of labelling every row of a table with a fitted model.
@@ -305,76 +178,73 @@ class Labelling:
         decimal, date_order : str, default=None
             As for :class:`~nearkin.tables.TableEncoder`. These belong to each file, so
             None works them out again.
+        without : sequence of str, default=()
+            Columns that the model needs, but that this table lacks or leaves empty.
+            They get the model's mean, so the predictions may be far worse.
         """
-        encoder, classifier = saved.encoder_and_classifier(model)
-        job = cls.__new__(cls)
-        job._apply(encoder, table, missing, decimal, date_order, progress)  # noqa: SLF001
-        job.model = classifier
-        return job
+        conventions = {"missing": missing, "decimal": decimal, "date_order": date_order}
+        return cls(
+            opening.open_with_model(
+                model, table, conventions, progress or no_progress, without
+            )
+        )
 
-    def _apply(
-        self,
-        encoder: TableEncoder,
-        table: Data,
-        missing: Sequence[str] | None,
-        decimal: str | None,
-        date_order: str | None,
-        progress: TaskProgress | None,
-    ) -> None:
-        self._begin(table, 0, progress)
-        self._is_fitted = True
-        self.target = encoder.target_name_
-        self.encoder = copy.copy(encoder).set_params(
-            missing=missing or encoder.missing, decimal=decimal, date_order=date_order
-        )
-        self._progress("Preparing the columns", 0, 0)
-        self.encoded, notes = saved.encode_other(
-            self.encoder, self.table, self._progress
-        )
-        self.notes += notes
+    @property
+    def results(self) -> Results:
+        """All that follows from the labels as they are. Its form is not public."""
+        return self._opened.results
+
+    @property
+    def table(self) -> Table:
+        """The cells with every label and answer, their row numbers, and notes."""
+        return self.results.table
+
+    @property
+    def target(self) -> str | None:
+        """The name of the column of labels."""
+        return self.results.dataset.encoder.target_name_
+
+    @property
+    def labels(self) -> pl.Series:
+        """Each row's class, or null. An audit's answers are not among them."""
+        return self.results.typed(self.results.ledger.learned_codes)
+
+    @property
+    def encoder(self) -> TableEncoder:
+        """The fitted encoder."""
+        return self.results.fit.encoder
+
+    @property
+    def encoded(self) -> Encoded:
+        """The table as numbers."""
+        return self.results.fit.encoded
+
+    @property
+    def model(self) -> Any:
+        """The classifier, which is fitted if there are two classes to tell apart."""
+        fit = self.results.fit
+        return fit.model if fit.has_model else fit.estimator
+
+    @property
+    def notes(self) -> list[str]:
+        """What was guessed about the columns, and where labels came from."""
+        return self._opened.notes
 
     @property
     def warnings(self) -> list[str]:
-        """What looks wrong in the labels and cells, and in the results so far."""
-        found = [] if self._store is None else self._store.warnings
-        found += self.encoded.warnings
-        found += leaks.filled_where_labeled(self.table, self.encoded, self._is_labeled)
-        # New rows whose cells look wrong, say in other units, form a group as well.
-        if self._store is not None or not self.encoded.warnings:
-            found += map(group_warning, self._groups[:_GROUPS_SHOWN])
-        return found + list(self._audit.warnings if self._audit else ())
+        """What looks wrong in the cells, the labels and the results."""
+        return list(dict.fromkeys([*self.input_warnings, *self.results.warnings]))
 
     @property
-    def _y(self) -> LabelArray:
-        return np.array(self.labels.to_list(), dtype=object)
+    def input_warnings(self) -> list[str]:
+        """Those of the `warnings` that are known without fitting the model."""
+        found = [*self._opened.start.warnings, *self.results.input_warnings]
+        return list(dict.fromkeys(found))
 
     @property
-    def _is_labeled(self) -> Mask:
-        return self.labels.is_not_null().to_numpy()
-
-    @property
-    def _is_open(self) -> Mask:
-        """Which rows have neither a label nor an answer."""
-        rows = ~self._is_labeled
-        if self._store is not None:
-            rows[self._store.merged.audited] = False
-        return rows
-
-    @property
-    def _can_fit(self) -> bool:
-        n_classes = self.labels.drop_nulls().n_unique() + len(self._unlabeled_classes())
-        return self._is_fitted or n_classes > 1
-
-    def _label_store(self) -> LabelStore:
-        if self._store is None:
-            raise InputError("This needs labels; give the table's `target` column.")
-        return self._store
-
-    def _check_classes(self) -> None:
-        self._label_store()
-        if self._no_column is not None and not self._fitted_labels.count():
-            raise self._no_column
-        preparing.check_classes(self._fitted_labels, str(self.target))
+    def files(self) -> list[Path]:
+        """The files that the table and its labels were read from."""
+        return self._opened.files
 
     def set_labels(self, labels: Mapping[int, Any]) -> Self:
         """Give rows labels, in place of any that they have.
@@ -384,70 +254,27 @@ class Labelling:
         labels : mapping of int to label
             A class for each row number. None takes a row's label away.
         """
-        store = self._label_store()
-        store.change(neighbors.positions(list(labels), self.table), [*labels.values()])
-        self._take_labels(store)
-        self._reweigh()
+        dataset, ledger = self.results.learning.dataset, self.results.ledger
+        rows = positions(list(labels), dataset.table)
+        if ledger.audit is not None and len(
+            held := np.intersect1d(rows, ledger.audit.rows)
+        ):
+            raise InputError(
+                f"Row {dataset.table.row_numbers[held[0]]} is part of the audit, so it "
+                "must not be learned from."
+            )
+        answers = asking.answers_of(
+            dataset, ledger, rows, labels.values(), "set_labels"
+        )
+        self._opened = self._opened.add(answers)
         return self
-
-    def revised(
-        self,
-        labels: Mapping[int, Any] | None = None,
-        *,
-        classes: Sequence[str] | None = None,
-        audit: Data = None,
-        accept: float | None = None,
-        progress: TaskProgress | None = None,
-    ) -> Self:
-        """Return a copy with other labels or settings, without encoding the rows again.
-
-        The copy keeps the fitted model if that has nothing new to learn from.
-
-        Parameters
-        ----------
-        labels : mapping of int to label, default=None
-            As for `set_labels`.
-        classes, audit, accept, progress
-            As for :class:`Labelling`. None keeps this job's own.
-        """
-        job = copy.copy(self)
-        job._revise(labels or {}, classes, audit, accept, progress)  # noqa: SLF001
-        return job
-
-    def _revise(
-        self,
-        labels: Mapping[int, Any],
-        classes: Sequence[str] | None,
-        audit: Data,
-        accept: float | None,
-        progress: TaskProgress | None,
-    ) -> None:
-        old_labels, old_names, was_fitted = self.labels, self._names, self._is_fitted
-        self._store = store = copy.copy(self._label_store())
-        self._progress = progress or self._progress
-        if classes is not None:
-            self._names = seeding.class_names(classes)
-        if accept is not None:
-            check_accept(accept)
-            self._accept = accept
-        if audit is not None:
-            store.replace_audit(audit)
-        if labels:
-            rows = neighbors.positions(list(labels), self.table)
-            store.change(rows, [*labels.values()])
-        self._take_labels(store)
-        is_same = self.labels.equals(old_labels, check_dtypes=True)
-        if is_same and self._names == old_names:
-            self._is_fitted = was_fitted
-        else:
-            self._reweigh()
 
     def workbench(
         self,
         save: str | os.PathLike[str] | None = None,
         *,
         classes: Sequence[str] | None = None,
-    ) -> "Workbench":
+    ) -> "Workbench[Labelling]":
         """Start or resume labelling row by row, as ``nearkin serve`` does.
 
         This job stays as it is. Close the result, or use it in a ``with`` statement.
@@ -460,115 +287,177 @@ class Labelling:
         classes : sequence of str, default=None
             Classes to offer from the start, in a table of any kind.
         """
-        from nearkin._labelling.live.workbench import Workbench
+        files, opened = self._opened.work_files(save), self._opened
+        names = [*opened.classes, *seeding.class_names(classes)]
 
-        names = [*self._names, *seeding.class_names(classes)]
-        store = copy.copy(self._label_store())
-        return Workbench(self, store, save, names, self._random_state)
+        def job_of(results: Results) -> Labelling:
+            return Labelling(replace(opened, results=results))
 
-    def _fit(self, model: Any, X: Array, labels: pl.Series) -> Any:
-        task = partial(self._progress, f"Fitting {type(model).__name__}")
-        own_callback = model.callback
+        return Workbench(
+            self, self.results.of(opened.start.ledger), files, names, job_of
+        )
 
-        def report(step: Any) -> Any:
-            task(step.iteration, step.max_iter)
-            return own_callback and own_callback(step)
+    def finish(
+        self,
+        ask: Callable[[pl.DataFrame], Iterable[Any]],
+        accuracy: float | None = None,
+        *,
+        find: Any = None,
+        recall: float | None = None,
+        save: PathLike | bool = False,
+    ) -> Verdict:
+        """Ask for answers until a goal is met, and return what has been shown.
 
-        task(0, 0)
-        model.callback = report
-        try:
-            return model.fit(X, np.array(labels.to_list(), dtype=object))
-        finally:
-            model.callback = own_callback
+        The job keeps each batch of answers, also if `ask` raises, and a second call
+        goes on from there. Then `predictions` and `output` give the certified table.
 
-    def _predict_from(self, labels: pl.Series) -> Predictions:
-        """Return what this job would predict from other labels."""
-        _, encoded, fitted = self._prepared(labels)
-        model = self._fit(clone(self.model), encoded.X, fitted)
-        return self._fitted_rows(model, encoded.X, labels, fitted)
+        Parameters
+        ----------
+        ask : callable
+            Gets a Polars frame with ``row`` and then the rows' cells, and returns a
+            class for each line. None skips a row, which then counts as an error.
+        accuracy : float, default=None
+            The share of all rows that must be right. None is 0.95.
+        find : label, default=None
+            In place of that, a class whose rows must be found.
+        recall : float, default=None
+            The share of that class's rows that must be found. None is 0.95.
+        save : path or bool, default=False
+            Where to keep the answers on disk too, as for `workbench`. True is the usual
+            file beside the table.
+        """
+        goal, dataset = goal_of(accuracy, find, recall), self.results.learning.dataset
+        files = (
+            None
+            if save is False
+            else self._opened.work_files(None if save is True else save)
+        )
+        with files or nullcontext():
+            ledger = files.ledger if files else self.results.ledger
+            self._keep(asking.begun(dataset, ledger, goal), files)
+            while len((step := asking.next_step(self.results)).request.rows):
+                self._keep(step.ledger, files)
+                self._keep(asking.answered(dataset, step, ask), files)
+            self._keep(step.ledger, files)
+        return self.verdict()
 
-    def _fitted_rows(
-        self, model: Any, X: Array, labels: pl.Series, fitted: pl.Series
-    ) -> Predictions:
-        """Return the predictions; a row that only started a class is one of them."""
-        given = labels.is_not_null().to_numpy()
-        result = fitted_rows(model, X, given, self._progress)
-        if len(seeds := np.flatnonzero(fitted.is_not_null().to_numpy() & ~given)):
-            result = replace_rows(result, seeds, predict_rows(model, X[seeds]))
-        return result
+    def next_sheet(
+        self,
+        name: PathLike,
+        accuracy: float | None = None,
+        *,
+        find: Any = None,
+        recall: float | None = None,
+        count: int | None = None,
+        classes: Sequence[str] | None = None,
+        stop: bool = False,
+    ) -> Path | None:
+        """Take one step of `finish` through a spreadsheet, as ``nearkin finish`` does.
+
+        It reads what has been typed into the earlier sheets, keeps that as `workbench`
+        does, and returns the sheet to fill in next. None means that there is none.
+
+        Parameters
+        ----------
+        name : str or path-like
+            What to call the sheets, which are numbered: ``sheet-1.xlsx`` for
+            ``sheet.xlsx``.
+        accuracy, find, recall
+            As for `finish`. With none of them, the goal stays as it was.
+        count : int, default=None
+            The rows in a sheet. None lets them grow as the work goes on.
+        classes : sequence of str, default=None
+            As for `workbench`.
+        stop : bool, default=False
+            Whether to read the sheets only, and write no further one.
+        """
+        dataset = self.results.learning.dataset
+        names = [*self._opened.classes, *seeding.class_names(classes)]
+        with self._opened.work_files(None) as files:
+            is_stated = (accuracy, find, recall) != (None, None, None)
+            goal = (not is_stated and files.ledger.goal) or goal_of(
+                accuracy, find, recall
+            )
+            ledger = naming.offering(dataset, files.ledger, names)
+            ledger, notes = sheets.read_sheets(
+                files, asking.begun(dataset, ledger, goal)
+            )
+            self._opened = replace(self._opened, read=(*self._opened.read, *notes))
+            self._keep(ledger, files)
+            state = self.results.finishing
+            if stop or state is None or state.is_over:
+                return None
+            if (path := sheets.waiting_sheet(files, ledger)) is None:
+                step = asking.next_step(self.results, count, is_sheet=True)
+                ledger, path = sheets.write_sheet(files, *step, Path(name))
+                self._keep(ledger, files)
+            return path
+
+    def _keep(self, ledger: Ledger, files: WorkFiles | None) -> None:
+        """Take a ledger that has a goal, and save it if there are `files`."""
+        if files is not None:
+            files.save(ledger)
+        self._opened = self._opened.finishing(ledger, is_saved=files is not None)
+
+    def verdict(self) -> Verdict:
+        """Return what can be said of the table, against the goal of `finish`."""
+        if self.results.verdict is None:
+            raise InputError("The job has no goal yet; `finish` sets one.")
+        return self.results.verdict
 
     def fit(self) -> Self:
         """Fit the model now, unless it is fitted to the labels as they are."""
-        if not self._is_fitted:
-            self._check_classes()
-            # A copy is fitted, so that a pipeline that was handed out stays as it is.
-            self.model = self._fit(
-                clone(self.model), self.encoded.X, self._fitted_labels
-            )
-            self._is_fitted = True
+        _ = self.results.fit.model
         return self
 
     def pipeline(self) -> Pipeline:
         """Return the fitted encoder and model, which together take raw data frames."""
-        return Pipeline([("table", self.encoder), ("classifier", self.fit().model)])
+        return Pipeline(
+            [("table", self.encoder), ("classifier", self.results.fit.model)]
+        )
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write `pipeline` as a model file, for `from_model` or ``predict``."""
+    def save(self, path: PathLike) -> list[str]:
+        """Write `pipeline` as a model file, and warn as `Output.write` does."""
         check_model_name(path := Path(path), self.table.path)
-        check_destination(path, [], overwrite=False)
-        save(self.pipeline(), path)
+        check_destination(path)
+        pipeline = self.pipeline()
+        return write_result(
+            path, lambda draft: save_model(pipeline, draft), self.table.path
+        )
 
     def predictions(self) -> Predictions:
         """Return each row's class, probabilities and flag.
 
         Given labels and an audit's answers are kept, with probability one.
         """
-        if self._predictions is not None:
-            return self._predictions
-        model, X, store = self.fit().model, self.encoded.X, self._store
-        if store is None:
-            result = predict_rows(model, X, self._progress)
-        else:
-            result = self._fitted_rows(model, X, self.labels, self._fitted_labels)
-        if store is not None and store.is_audited:
-            rows, answers = store.merged.audited, store.merged.answers
-            self._audit = audit_predictions(
-                result, rows, answers.to_numpy(), self._accept, store.n_skipped
-            )
-            self._audited = rows, result[rows]
-            result = auditing.with_answers(result, rows, answers)
-        unfamiliar = result.unfamiliar & ~self.encoded.blank
-        self._groups = [
-            describe_group(group, result, self.table.row_numbers)
-            for group in unreached_groups(model.metric_, X, unfamiliar)
-        ]
-        self._predictions = result
-        return result
+        return self.results.predictions
 
-    def draw_audit(self, count: int = 200) -> Output:
+    def draw_audit(
+        self, count: int = 200, *, random_state: int | None = None
+    ) -> Output:
         """Return unlabelled rows drawn at random, with an empty column for answers.
+
+        If the job has an `audit`, they enlarge it.
 
         Parameters
         ----------
         count : int, default=200
             How many rows to draw, if so many are left.
+        random_state : int, default=None
+            Gives another sample from the same labels. None is the job's own.
         """
         check_count("count", count)
-        self._check_classes()
-        return auditing.draw_sample(
-            self.table, str(self.target), self._is_open, count, self._random_state
-        )
+        return lists.audit_sample(self.results.learning, count, random_state)
 
     def audit(self) -> Audit | None:
         """Return what the answers in `audit` show, or None if there are none."""
-        self.predictions()
-        return self._audit
+        return self.results.audit
 
     def output(self, *, details: bool = False, replace: bool = False) -> Output:
-        """Return the whole table with ``predicted_<target>`` and ``confidence``.
+        """Return the whole table with each row's class, confidence and source.
 
         After an audit, ``accepted`` marks the certified rows and those whose class is
-        known.
+        known. After `finish`, ``verdict`` says what has been shown.
 
         Parameters
         ----------
@@ -577,28 +466,11 @@ class Labelling:
         replace : bool, default=False
             Whether these columns replace those of an earlier run in the table.
         """
-        result, audit, table = self.predictions(), self.audit(), self.table
-        if replace:
-            earlier = preparing.earlier_results(
-                table.cells.columns, self.target or "label"
-            )
-            table = preparing.without_columns(table, earlier)
-        accepted = None if audit is None else audit.accepted | result.given
-        return labelled_table(
-            table, self.target, result, details=details, accepted=accepted
-        )
+        return self.results.output(details=details, replace=replace)
 
     def summary(self) -> dict[str, Any]:
         """Return the counts that ``nearkin label --json`` prints."""
-        audit = self.audit()
-        return {
-            "method": type(self.model).__name__,
-            "target": self.target,
-            **summarize(self.predictions(), self.table.row_numbers),
-            "columns": self.encoder.kinds_,
-            "unreached_groups": self._groups,
-            "audit": None if audit is None else auditing.audit_summary(audit),
-        }
+        return reviewing.summary(self.results)
 
     def suggest(self, count: int = 10) -> Output:
         """Return the unlabelled rows whose labels would help most, with their ``row``.
@@ -609,30 +481,7 @@ class Labelling:
             How many rows to choose, if so many are left.
         """
         check_count("count", count)
-        # A label for a row without measurements teaches nothing.
-        candidates = self._is_open & ~self.encoded.blank
-        usable = np.flatnonzero(candidates | self._is_labeled)
-        if not candidates.any():
-            raise InputError(
-                "Every row with measurements has a label, so none is left to suggest."
-            )
-        model = self.fit().model if self._can_fit else None
-        self._progress("Choosing rows", 0, 0)
-        chosen = suggest(
-            self.encoded.X[usable],
-            self._y[usable],
-            min(count, int(candidates.sum())),
-            model=model,
-            unlabeled=None,
-            random_state=self._random_state,
-        )
-        rows = usable[chosen]
-        table, leading = self.table, {"row": pl.Series(self.table.row_numbers[rows])}
-        if self.target is not None and self._no_column is not None:
-            # A new column goes first, where it is easy to find and to type into.
-            leading[self.target] = unnamed(table.cells[self.target])[rows]
-            table = preparing.without_columns(table, [self.target])
-        return Output(table, pl.DataFrame(leading), rows)
+        return lists.suggestions(self.results, count)
 
     def neighbors(
         self, rows: Sequence[int] | None = None, *, query: Data = None, count: int = 5
@@ -658,44 +507,11 @@ class Labelling:
         Output
             ``row``, ``rank``, ``neighbor_row``, ``distance``, and that row's cells.
         """
-        own, X = query is None, self.encoded.X
-        table, wanted, notes, warnings = self.table, X, list[str](), list[str]()
-        if not own:
-            table, wanted, notes, warnings = queries.encode_query(
-                query, self.encoder, self.encoded, self._progress
-            )
-        asked = neighbors.positions(rows, table)
-        width = self.table.cells.width
-        count = neighbors.checked_count(count, len(X) - own, len(asked), width)
-        has_no_target = self.target is None or self.table.format == FOLDER
-        is_plain = has_no_target and not self._can_fit
-        metric = neighbors.plain_metric(X) if is_plain else self.fit().model.metric_
-        distances, found = neighbors.search(
-            metric, X, wanted[asked], count + own, self._progress
-        )
-        if own:
-            distances, found = without_own(distances, found, asked)
-        numbers = table.row_numbers[asked]
-        result = neighbors.neighbor_list(numbers, distances, self.table, found)
-        result.notes += notes
-        result.warnings += warnings
-        return result
+        return lists.neighbors(self.results, rows, query, count)
 
     def pictures(self) -> list[Path | None]:
         """Return the file of each row's picture, or None where it has none."""
         return self.encoder.pictures(self.table.cells, folder=self.table.folder)
-
-    def _group_codes(self) -> Index | None:
-        if self._group is None:
-            return None
-        cells = tidy(self.table.cells[self._group])
-        keys = value_keys(cells, match_case=self.encoder.match_case)
-        if len(gaps := (keys.is_null() & self.labels.is_not_null()).arg_true()):
-            raise InputError(
-                f"Row {self.table.row_numbers[gaps[0]]} has a label, but no group in "
-                f"column {quoted(self._group)}."
-            )
-        return keys.rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
 
     def evaluate(
         self, models: Sequence[Any] | None = None, *, folds: int = 5
@@ -710,48 +526,8 @@ class Labelling:
             Parts into which the labelled rows are divided.
         """
         check_count("folds", folds, 2)
-        self._check_classes()
-        if names := self._unlabeled_classes():
-            raise TooFewLabelsError(
-                f"There is no label to hold out for {listed(names)}. Label a few rows "
-                "of each class, or draw an audit."
-            )
-        result = cross_validate(
-            [_unfitted(model) for model in models or [self.model]],
-            self.encoded.X,
-            self._y,
-            n_folds=folds,
-            groups=self._group_codes(),
-            seed=self._random_state,
-            advance=partial(self._progress, "Cross-validating"),
-        )
-        result.warnings.extend(leaks.following_row_order(self.encoded))
-        return result
+        return reviewing.evaluate(self.results.learning, models, folds)
 
     def report(self) -> str:
         """Return the report, as one HTML page that needs no other file."""
-        from nearkin._report.page import render
-        from nearkin._report.run import Run
-
-        result, evaluation, obstacle = self.predictions(), None, ""
-        try:
-            evaluation = self.evaluate()
-        except TooFewLabelsError as error:
-            obstacle = str(error)
-        self._progress("Making the report", 0, 0)
-        return render(
-            Run(
-                table=self.table,
-                encoder=self.encoder,
-                encoded=self.encoded,
-                model=self.model,
-                result=result,
-                evaluation=evaluation,
-                obstacle=obstacle,
-                audit=self._audit,
-                audited=self._audited,
-                notes=[*self.table.notes, *self.notes],
-                warnings=self.warnings + (evaluation.warnings if evaluation else []),
-                seed=self._random_state,
-            )
-        )
+        return reviewing.report(self.results, self.notes, self.warnings)

@@ -1,7 +1,5 @@
 """List the rows of a table that are nearest to some queries."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
@@ -22,19 +20,6 @@ from nearkin._labelling.output import Output
 _BATCH_ROWS = 10_000
 #: Without labels, a wider table is searched along so many principal axes.
 _PLAIN_RANK = 512
-
-
-def positions(numbers: Sequence[int] | None, table: Table) -> Index:
-    """Return where the rows with these numbers are; for None, all rows."""
-    known = table.row_numbers
-    if numbers is None:
-        return np.arange(len(known))
-    if len(strays := np.asarray(numbers)[~np.isin(numbers, known)]):
-        raise InputError(
-            f"Row {strays[0]} holds no data. Rows are numbered as in a spreadsheet, "
-            f"here from {known[0]} to {known[-1]}."
-        )
-    return np.searchsorted(known, numbers)
 
 
 def checked_count(wanted: int, available: int, n_queries: int, width: int) -> int:

@@ -1,26 +1,63 @@
 """Rows of a table with results beside them, ready to look at or to write."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
-from nearkin._core.types import Index, Mask
+from nearkin._core.errors import InputError
+from nearkin._core.types import Index
 from nearkin._core.wording import quoted
+from nearkin._io.cells import as_text
+from nearkin._io.folders import copy_into_classes
 from nearkin._io.names import unique_names
+from nearkin._io.restore import to_pandas
 from nearkin._io.table import Table
 from nearkin._io.write import write_table
-from nearkin._labelling.destinations import check_destination, same_file
+from nearkin._labelling.dataset import Dataset, earlier_results, without_columns
+from nearkin._labelling.events import LabelOrigin
 from nearkin._labelling.replacing import (
-    holds_work,
-    is_untouched,
-    keep_copy,
-    mark_untouched,
+    check_destination,
+    check_picture_folder,
+    same_file,
+    write_result,
 )
-from nearkin._persistence.atomic import atomic_path
+from nearkin._targets.base import Target
 from nearkin._targets.predictions import Predictions
+
+#: This column of an output says where each class came from, and repeats that class. So
+#: the output shows by itself which results someone has since typed over.
+SOURCE_COLUMN = "label_source"
+#: The source of a label that takes the place of the table's own.
+CORRECTED = "corrected"
+
+
+class Aids(NamedTuple):
+    """What writing an output may need besides its cells."""
+
+    #: The column that is typed into, and what a workbook offers in its drop-down.
+    choices: Mapping[str, Sequence[str]] = MappingProxyType({})
+    #: The column of pictures, and a function that returns each line's file.
+    picture_column: str | None = None
+    pictures: Callable[[], list[Path | None]] = list
+
+
+def aids_for(dataset: Dataset, rows: Index | None, classes: Sequence[str] = ()) -> Aids:
+    """Return the aids for an output of some rows, or of all."""
+    table, encoder = dataset.table, dataset.encoder
+    columns = [name for name, kind in encoder.kinds_.items() if kind == "image"]
+
+    def pictures() -> list[Path | None]:
+        cells = table.cells if rows is None else table.cells[rows]
+        return encoder.pictures(cells, folder=table.folder)
+
+    choices = {dataset.labelled.name: classes} if classes else {}
+    return Aids(choices, next(iter(columns), None), pictures)
 
 
 class Output:
@@ -38,9 +75,14 @@ class Output:
     """
 
     def __init__(
-        self, table: Table, results: pl.DataFrame, rows: Index | None = None
+        self,
+        table: Table,
+        results: pl.DataFrame,
+        rows: Index | None = None,
+        aids: Aids | None = None,
     ) -> None:
         self.table, self.results, self.rows = table, results, rows
+        self._aids = aids or Aids()
         self.notes: list[str] = []
         self.warnings: list[str] = []
 
@@ -56,11 +98,34 @@ class Output:
             return cells.hstack(added)
         return pl.DataFrame(added).hstack(cells[self.rows])
 
+    def to_pandas(self) -> Any:
+        """Return `frame` as pandas, with the index and the types of a pandas input."""
+        return to_pandas(self.frame, self.table, self.rows)
+
+    def _copy_pictures(self, folder: Path) -> list[str]:
+        if self.rows is not None or self._aids.picture_column is None:
+            raise InputError(
+                f"{folder} names a folder, and only labelled pictures can be sorted "
+                "into one. Give the output an extension, such as .csv."
+            )
+        check_picture_folder(folder, self.table.path)
+        copy_into_classes(self._aids.pictures(), self.results[:, 0].to_list(), folder)
+        return []
+
     def _named(self) -> list[tuple[pl.Series, str]]:
         """Pair each new column with a name that the input does not have."""
         taken = self.table.cells.columns
         names = unique_names([*taken, *self.results.columns])[len(taken) :]
         return list(zip(self.results, names, strict=True))
+
+    def renamed_columns(self) -> list[str]:
+        """Return a warning for each new column that had to take another name."""
+        return [
+            f"The table has a column {quoted(column.name)} already, so the new one is "
+            f"{quoted(name)}."
+            for column, name in self._named()
+            if column.name != name
+        ]
 
     def write(
         self, path: str | os.PathLike[str], *, overwrite: bool = False
@@ -70,7 +135,9 @@ class Output:
         Parameters
         ----------
         path : str or path-like
-            Ends in ``.csv``, ``.tsv``, ``.xlsx`` or ``.parquet``.
+            Ends in ``.csv``, ``.tsv``, ``.xlsx``, ``.parquet``, ``.jsonl`` or, for
+            AnnData, ``.h5ad``. With no extension it is a folder, into which labelled
+            pictures are copied, a subfolder for each class.
         overwrite : bool, default=False
             Whether the file may replace the input.
 
@@ -78,78 +145,93 @@ class Output:
         -------
         list of str
             Warnings, such as of a new column that had to take another name, or of a
-            file in which someone had typed, and which is therefore kept beside the new.
+            file that nearkin did not leave there, and which is kept beside the new.
         """
-        check_destination(path := Path(path), [self.table.path], overwrite=overwrite)
-        warnings = [
-            f"The table has a column {quoted(column.name)} already, so the new one is "
-            f"{quoted(name)}."
-            for column, name in self._named()
-            if column.name != name
-        ]
-        keep = None
-        if self.table.path is not None and same_file(path, self.table.path):
-            # A workbook also has formulas and formats, which are never read.
-            partial = self.table.partial or self.table.format == "xlsx"
-            keep = self.rows is not None or (partial and not is_untouched(path))
-        text_file = self.table.format in ("csv", "arff")
-        return warnings + write_frame(self.frame, path, text_file=text_file, keep=keep)
+        if not (path := Path(path)).suffix:
+            return self._copy_pictures(path)
+        check_destination(path, [self.table.path], overwrite=overwrite)
+        warnings = self.renamed_columns()
+        # An input that is a result of nearkin's may still hold more than this one.
+        is_input = self.table.path is not None and same_file(path, self.table.path)
+        keep = is_input and (self.rows is not None or self.table.partial)
+        aids, is_list, links = self._aids, self.rows is not None, {}
+        if is_list and aids.picture_column in self.frame.columns:
+            links = {str(aids.picture_column): aids.pictures()}
 
-
-def write_frame(
-    frame: pl.DataFrame,
-    path: Path,
-    *,
-    text_file: bool = False,
-    keep: bool | None = None,
-) -> list[str]:
-    """Write `frame`, and return a warning if the file that was there is kept beside it.
-
-    `text_file` tells that the frame's numbers came from a file as text. `keep` says
-    whether to keep the old file; None keeps it if someone has worked on it.
-    """
-    warnings = []
-    with atomic_path(path) as draft:
-        write_table(frame, draft, path.suffix, text_file=text_file)
-        mark_untouched(draft)
-        if holds_work(path, draft, frame.columns) if keep is None else keep:
-            warnings.append(
-                f"{path.name} held things that its replacement may lack, such as typed "
-                f"labels, so it is kept as {keep_copy(path).name}."
+        def write(draft: Path) -> None:
+            write_table(
+                self.frame,
+                draft,
+                path.suffix,
+                source=self.table,
+                rows=self.rows,
+                for_spreadsheet=is_list,
+                choices=aids.choices,
+                links=links,
             )
-    return warnings
+
+        return warnings + write_result(path, write, self.table.path, keep=keep)
 
 
-def prediction_columns(
-    result: Predictions, target: str | None, *, details: bool
-) -> Sequence[pl.Series]:
-    """Return the columns that show `result` beside a table."""
-    classes = result.classes.tolist()
-    columns = [
-        pl.Series(f"predicted_{target or 'label'}", classes).gather(result.codes),
-        pl.Series("confidence", result.confidence),
+def write_frame(frame: pl.DataFrame, path: Path) -> list[str]:
+    """Write a frame that holds nobody's cells, and warn of any copy that is kept."""
+    return write_result(
+        path, lambda draft: write_table(frame, draft, path.suffix), None
+    )
+
+
+def rows_to_answer(
+    dataset: Dataset, rows: Index, classes: Sequence[str], *columns: pl.Series
+) -> Output:
+    """Return some rows, after their numbers, `columns` and an empty target."""
+    table, target = dataset.table, dataset.labelled.name
+    numbers = pl.Series("row", table.row_numbers[rows])
+    empty = pl.Series(target, dtype=pl.String).clear(len(rows))
+    # Someone who sees a prediction tends to agree with it.
+    hidden = [
+        target,
+        dataset.guess or "",
+        *earlier_results(table.cells.columns, target),
     ]
-    if details:
-        columns.append(pl.Series("unfamiliar", result.unfamiliar))
-        pairs = zip(classes, result.probabilities.T, strict=True)
-        columns += [pl.Series(f"probability_{label}", p) for label, p in pairs]
-    return columns
+    leading = pl.DataFrame([numbers, *columns, empty])
+    return Output(
+        without_columns(table, hidden), leading, rows, aids_for(dataset, rows, classes)
+    )
+
+
+def origin_names(origins: Index) -> pl.Series:
+    """Return the word for each `LabelOrigin`."""
+    return pl.Series([origin.name.lower() for origin in LabelOrigin]).gather(origins)
 
 
 def labelled_table(
     table: Table,
-    target: str | None,
+    target: Target,
     result: Predictions,
     *,
     details: bool,
-    accepted: Mask | None = None,
+    origins: pl.Series | None = None,
+    claims: tuple[pl.Series, ...] = (),
+    aids: Aids | None = None,
 ) -> Output:
-    """Return `table` with its predictions, rounded to what is worth reading."""
-    added = prediction_columns(result, target, details=details)
-    rounded = [
-        pl.Series(c.name, c.to_numpy().round(4)) if c.dtype.is_float() else c
-        for c in added[1:]
-    ]
-    if accepted is not None:
-        rounded.insert(1, pl.Series("accepted", accepted))
-    return Output(table, pl.DataFrame([added[0], *rounded]))
+    """Return `table` with its predictions, rounded to what is worth reading.
+
+    `origins` says where each class came from, and `claims` what has been certified.
+    """
+    predicted, confidence, *rest = (
+        pl.Series(c.name, c.to_numpy().round(4), nan_to_null=True)
+        if place and c.dtype.is_float()
+        else c
+        for place, c in enumerate(target.columns(result, details=details))
+    )
+    if origins is None:
+        origins = origin_names(
+            np.where(result.given, LabelOrigin.GIVEN, LabelOrigin.PREDICTED)
+        )
+    sources = (origins + ": " + as_text(predicted)).alias(SOURCE_COLUMN)
+    return Output(
+        table,
+        pl.DataFrame([predicted, confidence, *claims, *rest, sources]),
+        None,
+        aids,
+    )

@@ -16,7 +16,7 @@ from nearkin._encoding.encoder import TableEncoder
 from nearkin._io.formats import FORMATS
 from nearkin._io.table import Table
 from nearkin._io.write import SUFFIXES as TABLE_SUFFIXES
-from nearkin._labelling.preparing import as_table
+from nearkin._labelling.dataset import as_table
 from nearkin._labelling.saved import encode_other
 
 _FILE_ENDINGS = (*PICTURE_SUFFIXES, *TABLE_SUFFIXES, *(f".{f}" for f in FORMATS), ".gz")

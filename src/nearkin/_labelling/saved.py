@@ -3,6 +3,7 @@
 import copy
 import os
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -92,11 +93,20 @@ def _aligned(table: Table, encoder: TableEncoder) -> pl.DataFrame:
 
 
 def encode_other(
-    encoder: TableEncoder, table: Table, progress: TaskProgress
+    encoder: TableEncoder,
+    table: Table,
+    progress: TaskProgress,
+    without: Sequence[str] = (),
+    *,
+    allow_empty: bool = True,
 ) -> tuple[Encoded, list[str]]:
     """Encode another table than the one that `encoder` was fitted on, with notes."""
     encoded = encoder.encode(
-        _aligned(table, encoder), folder=table.folder, progress=progress
+        _aligned(table, encoder),
+        without=without,
+        allow_empty=allow_empty,
+        folder=table.folder,
+        progress=progress,
     )
     n_rows = int(encoded.gaps.any(axis=1).sum())
     note = f"Filled gaps in {count(n_rows, 'row')} with the model's column means."

@@ -1,6 +1,6 @@
 """Start a class that has only a name from the texts that are most like that name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -9,12 +9,11 @@ from scipy.special import softmax
 from nearkin._core.class_names import likeness
 from nearkin._core.errors import InputError
 from nearkin._core.tasks import TaskProgress, no_progress
-from nearkin._core.types import Array, Mask
+from nearkin._core.types import Array
 from nearkin._core.wording import listed
 from nearkin._encoding.blocks import name_rows
 from nearkin._encoding.columns.text import TextColumn
 from nearkin._encoding.encoded import Encoded
-from nearkin._io.cells import tidy, value_keys
 
 #: A class starts from so many texts, or from a fifth of an equal share of the rows.
 _SEEDS, _SEED_SHARE = 8, 0.2
@@ -26,14 +25,6 @@ def class_names(classes: Sequence[str] | str | None) -> list[str]:
     """Return the different names in a list, or in one text with commas."""
     parts = classes.split(",") if isinstance(classes, str) else classes or ()
     return list(dict.fromkeys(filter(None, (str(part).strip() for part in parts))))
-
-
-def without_labels(names: list[str], labels: pl.Series, match_case: bool) -> list[str]:
-    """Return the names that are no spelling of any label, or of an earlier name."""
-    given = labels.drop_nulls().unique().to_list()
-    text = tidy(pl.Series([*map(str, given), *names], dtype=pl.String), ())
-    is_new = value_keys(text, match_case=match_case).is_first_distinct()[len(given) :]
-    return [name for name, new in zip(names, is_new, strict=True) if new]
 
 
 def _has_text(encoded: Encoded) -> bool:
@@ -59,18 +50,18 @@ def _likeness_to_groups(X: Array, named: Array) -> Array:
 
 def with_seeds(
     labels: pl.Series,
-    names: list[str],
+    seeds: Mapping[str, str],
     encoded: Encoded,
-    open_rows: Mask,
     progress: TaskProgress,
 ) -> pl.Series:
-    """Return `labels`, with some `open_rows` given to each of the classes `names`."""
+    """Return `labels`, with each class given the rows most like its text."""
+    names = list(seeds)
     if not _has_text(encoded):
         raise InputError(
             "`classes` needs a column of free text, to compare the names with. Name it "
             "with `text`, or label a few rows of each class."
         )
-    every = [*names, *map(str, labels.drop_nulls().unique().sort())]
+    every = [*seeds.values(), *map(str, labels.drop_nulls().unique().sort())]
     named = name_rows(encoded.columns, every, progress)
     if empty := [
         n for n, row in zip(names, named, strict=False) if np.isnan(row).all()
@@ -79,7 +70,10 @@ def with_seeds(
             f"No text is like the class name {listed(empty)}. Give `classes` words "
             "that describe the texts, or label a few rows of each class."
         )
-    X, rows = encoded.plain, np.flatnonzero(open_rows & ~encoded.blank)
+    X, rows = (
+        encoded.plain,
+        np.flatnonzero(labels.is_null().to_numpy() & ~encoded.blank),
+    )
     if len(rows) < len(names):
         raise InputError("`classes` names more classes than there are texts to label.")
     scores = _likeness_to_groups(X, named)[rows]

@@ -26,10 +26,10 @@ def _class_entry(label: Any, n_given: int, n_predicted: int, total: float) -> Su
 def summarize(result: Predictions, row_numbers: Index) -> Summary:
     """Return the counts of a table, or of one piece of it."""
     given, confidence = result.given, result.confidence
-    classes = []
+    is_predicted, classes = ~given & ~result.unreadable, []
     for code, label in enumerate(result.classes.tolist()):
         members = result.codes == code
-        predicted = confidence[members & ~given]
+        predicted = confidence[members & is_predicted]
         n_given = int((members & given).sum())
         classes.append(
             _class_entry(label, n_given, len(predicted), float(predicted.sum()))
@@ -37,8 +37,8 @@ def summarize(result: Predictions, row_numbers: Index) -> Summary:
     return {
         "n_rows": len(given),
         "n_given": int(given.sum()),
-        "n_predicted": int((~given).sum()),
-        "n_uncertain": int((confidence < UNCERTAIN).sum()),
+        "n_predicted": int(is_predicted.sum()),
+        "n_uncertain": int((confidence[is_predicted] < UNCERTAIN).sum()),
         "unfamiliar_rows": row_numbers[result.unfamiliar].tolist(),
         "classes": classes,
     }

@@ -47,11 +47,9 @@ class Confusion:
 
 def checked_rows(run: Run) -> Checked | None:
     """Return the audited rows if there are any, or else the held-out labels."""
-    classes = run.result.classes
     if run.audited is not None:
         rows, before = run.audited
-        predicted = np.searchsorted(classes, before.labels)
-        return Checked(run.result.codes[rows], predicted, before.confidence)
+        return Checked(run.result.codes[rows], before.codes, before.confidence)
     if run.evaluation is None:
         return None
     probabilities = run.evaluation.probabilities

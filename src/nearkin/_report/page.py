@@ -5,6 +5,7 @@ from importlib.metadata import version
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from nearkin._checking.intervals import Estimate
 from nearkin._core.wording import with_flags
 from nearkin._report import checks, sections
 from nearkin._report.run import Run
@@ -15,6 +16,7 @@ _PALETTE = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"),
     *("#332288", "#999933", "#882255", "#777777"),
 )
+_NO_ROWS = Estimate(0, 0, 0)
 
 
 def _color(code: int) -> str:
@@ -31,7 +33,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"fmt": format, "color": _color}
+    environment.filters |= {"fmt": format, "color": _color, "with_flags": with_flags}
     return environment
 
 
@@ -41,8 +43,8 @@ def render(run: Run) -> str:
     suspects, support = np.empty(0, np.intp), np.empty(0)
     if evaluation is not None:
         suspects, support = evaluation.suspects()
-        measured = ~run.encoded.blank[suspects]
-        suspects, support = suspects[measured], support[measured]
+        listed = ~run.encoded.blank[suspects] & ~np.isin(suspects, list(run.confirmed))
+        suspects, support = suspects[listed], support[listed]
 
     bars = sections.regions(run)
     columns = sections.shown_columns(run, bars)
@@ -52,7 +54,7 @@ def render(run: Run) -> str:
         [str(label) for label in result.classes],
         checks.checked_rows(run),
     )
-    n_classes = len(classes)
+    n_classes, sizes = len(classes), run.audit or run.verdict
     doubted = sections.cases(run, uncertain, result.confidence[uncertain], columns)
     suspected = sections.cases(run, suspects[shown], support[shown], columns)
     return (
@@ -75,7 +77,9 @@ def render(run: Run) -> str:
             captions=sections.captions(result.codes[rows], places, classes),
             caption_length=sections.CAPTION_LENGTH,
             audit=run.audit,
-            totals=run.audit and [run.audit.counts[c] for c in result.classes.tolist()],
+            verdict=run.verdict,
+            totals=sizes
+            and [sizes.counts.get(c, _NO_ROWS) for c in result.classes.tolist()],
             bands=checked and checks.bands(run, checked),
             confusions=checked and checks.confusions(checked),
             most_confusions=checks.MAX_CONFUSIONS,

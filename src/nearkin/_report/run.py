@@ -5,6 +5,7 @@ from typing import Any
 
 from nearkin._checking.audit import Audit
 from nearkin._checking.evaluation import Evaluation
+from nearkin._checking.verdict import Verdict
 from nearkin._core.types import Index
 from nearkin._embedding.pictures import thumbnail_address
 from nearkin._encoding.encoded import Encoded
@@ -28,6 +29,9 @@ class Run:
     audit: Audit | None
     #: The positions of the audited rows, and what was predicted for them.
     audited: tuple[Index, Predictions] | None
+    verdict: Verdict | None
+    #: The rows whose label someone has looked at again, and kept.
+    confirmed: frozenset[int]
     notes: list[str]
     warnings: list[str]
     seed: int

@@ -6,7 +6,8 @@ from typing import Any
 
 from nearkin._core.errors import InputError
 from nearkin._core.wording import listed, quoted
-from nearkin._labelling.live.workbench import Workbench
+from nearkin._labelling.job import Labelling
+from nearkin._labelling.workbench import Workbench
 
 
 def _is_number(value: Any) -> bool:
@@ -22,6 +23,7 @@ _ARGUMENTS: dict[str, Callable[[Any], bool]] = {
     "rows": lambda value: isinstance(value, list) and all(map(_is_number, value)),
     "count": _is_number,
     "accept": lambda value: isinstance(value, float),
+    "share": lambda value: isinstance(value, float),
     "name": _is_text,
     "old": _is_text,
     "new": _is_text,
@@ -37,12 +39,19 @@ _ACTIONS: dict[str, tuple[Callable[..., None], set[str]]] = {
     "rename_class": (Workbench.rename_class, {"old", "new"}),
     "remove_class": (Workbench.remove_class, {"name"}),
     "start_audit": (Workbench.start_audit, {"count", "accept"}),
+    "enlarge_audit": (Workbench.enlarge_audit, {"count"}),
+    "aim_at_accuracy": (lambda bench, share: bench.set_goal(share), {"share"}),
+    "aim_at_recall": (
+        lambda bench, name, share: bench.set_goal(find=name, recall=share),
+        {"name", "share"},
+    ),
+    "drop_goal": (Workbench.drop_goal, set()),
     "answer": (Workbench.answer, {"row", "name"}),
     "end_audit": (Workbench.end_audit, set()),
 }
 
 
-def apply_change(bench: Workbench, body: bytes) -> None:
+def apply_change(bench: Workbench[Labelling], body: bytes) -> None:
     """Make the change that a JSON object names as its ``action``."""
     try:
         arguments = json.loads(body)

@@ -10,11 +10,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 
+from nearkin._checking.audit import check_accept
 from nearkin._core.errors import InputError
 from nearkin._core.wording import quoted, with_flags
 from nearkin._embedding.pictures import thumbnail
-from nearkin._labelling.live.workbench import Workbench
-from nearkin._labelling.neighbors import positions
+from nearkin._labelling.dataset import positions
+from nearkin._labelling.job import Labelling
+from nearkin._labelling.workbench import Workbench
 from nearkin._server import downloads
 from nearkin._server.changes import apply_change
 from nearkin._server.views import Views
@@ -44,7 +46,7 @@ def _row_number(text: str) -> int:
 class _Endpoints:
     """Starlette runs each in a thread, so that slow ones hold up no others."""
 
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, bench: Workbench[Labelling]) -> None:
         self._bench, self._views = bench, Views(bench)
         # Read now, so that no request ever names a file on disk.
         self._static = {
@@ -90,7 +92,7 @@ class _Endpoints:
 
     def picture(self, request: Request) -> Response:
         number = _row_number(request.path_params["row"])
-        [row] = positions([number], self._bench.job.table)
+        [row] = positions([number], self._bench.dataset.table)
         side = _LARGE if "large" in request.query_params else _SMALL
         # Drawn anew from the pixels, so a cell that names any other file gives nothing.
         if (content := thumbnail(self._views.cells.picture(row), side)) is None:
@@ -109,6 +111,14 @@ class _Endpoints:
 
     def audit(self, request: Request) -> Response:
         return JSONResponse(self._views.audit())
+
+    def audit_plan(self, request: Request) -> Response:
+        percent = _row_number(request.query_params.get("percent", ""))
+        check_accept(percent / 100)
+        return JSONResponse(self._views.audit_plan(percent / 100))
+
+    def verdict(self, request: Request) -> Response:
+        return JSONResponse(self._views.verdict())
 
     def download(self, request: Request) -> Response:
         if (name := request.path_params["name"]) not in downloads.NAMES:
@@ -130,7 +140,7 @@ def _disk_failure(request: Request, error: Exception) -> Response:
     return PlainTextResponse(f"A file could not be written: {reason}.", 507)
 
 
-def build_app(bench: Workbench, token: str) -> Starlette:
+def build_app(bench: Workbench[Labelling], token: str) -> Starlette:
     """Return the page's routes, under `token`. `Guard` must stand in front of them."""
     endpoints = _Endpoints(bench)
     api = [
@@ -144,6 +154,8 @@ def build_app(bench: Workbench, token: str) -> Starlette:
         Route("/map", endpoints.map),
         Route("/review", endpoints.review),
         Route("/audit", endpoints.audit),
+        Route("/audit/plan", endpoints.audit_plan),
+        Route("/verdict", endpoints.verdict),
         Route("/downloads/{name}", endpoints.download),
     ]
     routes = [

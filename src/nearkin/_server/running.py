@@ -13,7 +13,8 @@ import uvicorn
 from starlette.concurrency import run_in_threadpool
 
 from nearkin._core.errors import InputError
-from nearkin._labelling.live.workbench import Workbench
+from nearkin._labelling.job import Labelling
+from nearkin._labelling.workbench import Workbench
 from nearkin._server.guard import HOST, Guard
 from nearkin._server.routes import build_app
 
@@ -23,7 +24,7 @@ _SWITCH_SECONDS = 0.0005
 
 
 class _Uvicorn(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, bench: Workbench) -> None:
+    def __init__(self, config: uvicorn.Config, bench: Workbench[Labelling]) -> None:
         super().__init__(config)
         self._bench = bench
 
@@ -61,7 +62,7 @@ class Server:
     def __exit__(self, *_: object) -> None:
         self._socket.close()
 
-    def run(self, bench: Workbench, *, open_browser: bool) -> None:
+    def run(self, bench: Workbench[Labelling], *, open_browser: bool) -> None:
         """Serve `bench` until Ctrl-C or a signal to end, and close it."""
         # Other users can read the browser's arguments, which must not hold the token.
         ticket = secrets.token_hex(16) if open_browser else None

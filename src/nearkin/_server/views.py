@@ -1,26 +1,29 @@
 """What the page shows, as plain values. Rows are numbers, and classes are codes."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, astuple
 from functools import cached_property, lru_cache
 from threading import Lock
 from typing import Any
 
 import numpy as np
 
+from nearkin._checking.certification import fewest_answers
+from nearkin._checking.intervals import Estimate
 from nearkin._core.errors import InputError
 from nearkin._core.types import Index
 from nearkin._core.wording import with_flags
-from nearkin._labelling.live import similar
-from nearkin._labelling.live.cells import Cells
-from nearkin._labelling.live.fits import Fit
-from nearkin._labelling.live.layout import place_rows
-from nearkin._labelling.live.review import review
-from nearkin._labelling.live.running_audit import audit_so_far
-from nearkin._labelling.live.state import State
-from nearkin._labelling.live.work import NO_CLASS
-from nearkin._labelling.live.workbench import Workbench
-from nearkin._labelling.neighbors import positions
+from nearkin._labelling.dataset import positions
+from nearkin._labelling.fit import Fit
+from nearkin._labelling.job import Labelling
+from nearkin._labelling.ledger import NO_CLASS
+from nearkin._labelling.results import Results
+from nearkin._labelling.state import State
+from nearkin._labelling.workbench import Workbench
+from nearkin._server import similar
+from nearkin._server.layout import place_rows
+from nearkin._server.review import review
+from nearkin._server.shown_cells import ShownCells
 from nearkin._targets.predictions import UNCERTAIN
 
 Json = dict[str, Any]
@@ -42,23 +45,23 @@ def _floats(*columns: Any) -> bytes:
 class Views:
     """Answers the page's questions about one workbench."""
 
-    def __init__(self, bench: Workbench) -> None:
-        self._bench, self._table = bench, bench.job.table
-        self.cells = Cells(bench.job)
+    def __init__(self, bench: Workbench[Labelling]) -> None:
+        self._bench, self._table = bench, bench.dataset.table
+        self.cells = ShownCells(bench.dataset)
         #: Slow work takes turns, and the last result of each kind is kept.
         self.slow_work = Lock()
         # The map takes seconds, and must not wait for a review that takes minutes.
         self._mapping = Lock()
         self._review, self._map = lru_cache(1)(review), lru_cache(1)(self._places)
-        self._reviewed: Fit | None = None
+        self._reviewed: Results | None = None
 
     def _lines(
         self, state: State, rows: Sequence[int] | Index, longest: int = _SHORT
     ) -> list[Json]:
         lines = []
         for row, cells in zip(rows, self.cells.of(rows, longest), strict=True):
-            is_known = bool(state.known[row] != NO_CLASS)
-            code = state.known[row] if is_known else state.predicted[row]
+            is_known = bool(state.ledger.codes[row] != NO_CLASS)
+            code = state.ledger.codes[row] if is_known else state.predicted[row]
             chances = state.probabilities(row)
             lines.append(
                 {
@@ -73,14 +76,14 @@ class Views:
 
     def _card(self, state: State, row: int) -> Json:
         """Return a row whole, with what the model makes of it unless that is hidden."""
-        [card], fit = self._lines(state, [row], _LONG), state.status.fit
+        [card], fit = self._lines(state, [row], _LONG), state.fit
         chances = state.probabilities(row)
         card["probabilities"] = None if chances is None else chances.round(4).tolist()
         card["unfamiliar"] = bool(state.novelty()[row] > 1)
         card["hidden"] = bool(state.hidden[row])
         card["nearest"] = []
         if fit is not None and not state.hidden[row]:
-            labelled = np.flatnonzero(state.labels != NO_CLASS)
+            labelled = np.flatnonzero(state.ledger.learned_codes != NO_CLASS)
             rows, _ = similar.nearest(fit, row, labelled, _N_NEAREST)
             card["nearest"] = self._lines(state, rows)
         return card
@@ -88,7 +91,7 @@ class Views:
     def table(self) -> Json:
         """Return what never changes."""
         job, cells = self._bench.job, self.cells
-        notes = (*self._table.notes, *job.notes, *self._bench.notes)
+        notes = (*self._table.notes, *job.notes)
         return {
             "name": self._table.path.resolve().name if self._table.path else "a table",
             "target": job.target,
@@ -103,35 +106,40 @@ class Views:
 
     def state(self, state: State) -> Json:
         """Return the classes, the progress, and the row to label."""
-        work, status, fit = state.work, state.status, state.status.fit
+        ledger, status, row = state.ledger, state.status, state.next_row
         n_labels, n_predicted = (
-            np.bincount(codes[codes != NO_CLASS], minlength=len(work.classes)).tolist()
-            for codes in (state.labels, state.predicted)
+            np.bincount(
+                codes[codes != NO_CLASS], minlength=len(ledger.classes)
+            ).tolist()
+            for codes in (state.ledger.learned_codes, state.predicted)
         )
-        confidence = state.confidence()[state.predicted != NO_CLASS]
-        audit = work.audit and {
-            "size": len(work.audit.rows),
-            "n_answered": len(work.audit.answers),
-            "accept": work.audit.accept,
+        confidence = state.confidence[state.predicted != NO_CLASS]
+        audit = ledger.audit and {
+            "size": len(ledger.audit.rows),
+            "n_answered": int(ledger.is_known[ledger.audit.rows].sum()),
+            "accept": ledger.audit.accept,
         }
-        row = state.next_row
         return {
             "version": state.version,
             "classes": [
                 {"name": name, "n_labels": given, "n_predicted": predicted}
                 for name, given, predicted in zip(
-                    work.classes, n_labels, n_predicted, strict=True
+                    ledger.classes, n_labels, n_predicted, strict=True
                 )
             ],
             "n_uncertain": int((confidence < UNCERTAIN).sum()),
-            "n_skipped": int((state.labels[list(work.skipped)] == NO_CLASS).sum()),
+            "n_skipped": int(ledger.is_skipped.sum()),
             "n_fits": status.n_finished,
             "busy": status.is_busy,
-            "has_model": fit is not None and fit.predictions is not None,
+            "has_model": state.has_model,
             "problem": status.problem and with_flags(status.problem),
-            "warnings": [*map(with_flags, fit.warnings if fit else [])],
+            "warnings": [
+                *map(with_flags, status.ready.warnings if status.ready else [])
+            ],
             "last_change": state.last_change,
             "audit": audit,
+            "goal": ledger.goal and asdict(ledger.goal),
+            "checking": state.is_checking,
             "card": None if row is None else self._card(state, row),
         }
 
@@ -155,7 +163,7 @@ class Views:
     def row(self, number: int) -> Json:
         """Return a row whole, with the most similar rows and why they are."""
         state, row = self._bench.state(), int(positions([number], self._table)[0])
-        card, fit = self._card(state, row), state.status.fit
+        card, fit = self._card(state, row), state.fit
         card["similar"] = []
         if fit is not None and not state.hidden[row]:
             rows, distances = similar.nearest(fit, row, None, _N_SIMILAR)
@@ -174,43 +182,48 @@ class Views:
     def predictions(self) -> bytes:
         """Return every row's number, class, whether that is known, and two scores."""
         state = self._bench.state()
-        is_known = state.known != NO_CLASS
-        codes = np.where(is_known, state.known, state.predicted)
+        is_known = state.ledger.codes != NO_CLASS
+        codes = np.where(is_known, state.ledger.codes, state.predicted)
         numbers = self._table.row_numbers
-        return _floats(numbers, codes, is_known, state.confidence(), state.novelty())
+        return _floats(numbers, codes, is_known, state.confidence, state.novelty())
 
     @staticmethod
     def _places(fit: Fit) -> bytes:
-        return _floats(*place_rows(fit.metric, fit.job.encoded.X).T)
+        return _floats(*place_rows(fit.metric, fit.encoded.X).T)
 
     def map(self) -> bytes:
         """Return every row's two coordinates under the last fit's distance."""
-        fit = self._bench.state().status.fit or self._bench.fitted_state().status.fit
+        fit = self._bench.state().fit or self._bench.fitted_state().fit
         with self._mapping:
             return self._map(fit)
 
-    def _model(self) -> tuple[State, Fit]:
-        state = self._bench.fitted_state()
-        if (fit := state.status.fit) is None or fit.predictions is None:
+    def _results(self) -> Results:
+        if not (state := self._bench.fitted_state()).has_model:
             raise InputError("Label rows of at least two classes first.")
-        return state, fit
+        return self._bench.results_of(state)
 
     def review(self, *, anew: bool) -> Json:
         """Return the last review or one made `anew`, less what has been dealt with."""
-        fit = self._model()[1] if anew or self._reviewed is None else self._reviewed
+        results = self._results() if anew or self._reviewed is None else self._reviewed
         with self.slow_work:
-            found, self._reviewed = self._review(fit), fit
+            if self._reviewed is None or self._reviewed.fit is not results.fit:
+                self._reviewed = results
+            found, fit = self._review(self._reviewed), self._reviewed.fit
         state = self._bench.state()
-        codes = state.work.codes_of(fit.names).tolist()
+        codes = state.ledger.codes_of(fit.names).tolist()
         suspects = [
             suspect
             for suspect in found.suspects
-            if state.labels[suspect.row] == codes[suspect.label] != NO_CLASS
-            and suspect.row not in state.work.confirmed
+            if state.ledger.learned_codes[suspect.row]
+            == codes[suspect.label]
+            != NO_CLASS
+            and suspect.row not in state.ledger.confirmed
         ]
-        groups = [g for g in found.groups if (state.known[g.rows] == NO_CLASS).all()]
+        groups = [
+            g for g in found.groups if (state.ledger.codes[g.rows] == NO_CLASS).all()
+        ]
         return {
-            "is_current": fit.lesson.labels == state.work.labels,
+            "is_current": fit.taught == state.ledger.training_labels,
             "error": found.error and asdict(found.error),
             "obstacle": found.obstacle,
             "n_suspects": len(suspects),
@@ -236,20 +249,50 @@ class Views:
 
     def audit(self) -> Json | None:
         """Return what the audit's answers show so far, if there are any."""
-        state, fit = self._model()
-        if (sample := state.work.audit) is None or not sample.answers:
+        results = self._results()
+        if (found := results.audit) is None:
             return None
-        found = audit_so_far(fit, sample)
-        codes = state.work.codes_of(found.counts).tolist()
+        drawn, ledger = results.ledger.audit, results.ledger
+        assert drawn is not None
+        is_final = ledger.is_known[drawn.rows].all() or found.verdict in found.warnings
         return {
             "n_answered": found.n_audited,
             "accuracy": asdict(found.accuracy),
-            "counts": [
-                {"code": code, **asdict(estimate)}
-                for code, estimate in zip(codes, found.counts.values(), strict=True)
-            ],
+            "counts": self._sizes(results, found.counts),
             "n_accepted": int(found.accepted.sum()),
-            "n_more": found.n_more,
-            "verdict": None if sample.unanswered else found.verdict,
-            "warnings": found.warnings,
+            "n_more": found.n_more if is_final else None,
+            "verdict": with_flags(found.verdict) if is_final else None,
+            "warnings": [
+                w
+                for w in found.warnings
+                if "got no answer" not in w and w != found.verdict
+            ],
+        }
+
+    def _sizes(self, results: Results, counts: Mapping[Any, Estimate]) -> list[Json]:
+        names = results.dataset.labelled.spelled(list(counts), results.ledger.classes)
+        codes = results.ledger.codes_of(names).tolist()
+        return [
+            {"code": code, **asdict(estimate)}
+            for code, estimate in zip(codes, counts.values(), strict=True)
+            if code != NO_CLASS
+        ]
+
+    def audit_plan(self, accept: float) -> Json:
+        """Return the fewest rows with which an audit can certify anything."""
+        n_open = int((~self._bench.state().ledger.is_known).sum())
+        return {"fewest": fewest_answers(n_open, accept) if n_open else 0}
+
+    def verdict(self) -> Json | None:
+        """Return where the table stands against its goal, and how it got there."""
+        state = self._bench.state()
+        if (
+            state.fit is None
+            or (found := (results := self._bench.results_of(state)).verdict) is None
+        ):
+            return None
+        return found.summary() | {
+            "counts": self._sizes(results, found.counts),
+            "caveats": [*map(with_flags, found.caveats)],
+            "forecasts": [astuple(forecast) for forecast in state.ledger.forecasts],
         }

@@ -34,6 +34,8 @@ class Predictions:
         Which predicted rows are unlike any labelled row, or are blank.
     given : ndarray of shape (n_rows,)
         Which rows have a given label.
+    unreadable : ndarray of shape (n_rows,)
+        Which rows have no class, since all they hold is a picture that cannot be read.
     """
 
     classes: LabelArray
@@ -41,11 +43,16 @@ class Predictions:
     probabilities: Array
     unfamiliar: Mask
     given: Mask
+    unreadable: Mask
 
     @property
     def labels(self) -> LabelArray:
-        """Each row's class."""
-        return self.classes[self.codes]
+        """Each row's class, or None for an unreadable row."""
+        labels = self.classes[self.codes]
+        if self.unreadable.any():
+            labels = labels.astype(object)
+            labels[self.unreadable] = None
+        return labels
 
     @property
     def confidence(self) -> Array:
@@ -71,8 +78,24 @@ def with_given(result: Predictions, rows: Index, codes: Index) -> Predictions:
     """Return `result` with some rows certain to be of the classes at `codes`."""
     certain = (codes[:, None] == np.arange(len(result.classes))).astype(float)
     given = np.ones(len(rows), bool)
-    part = Predictions(result.classes, codes, certain, ~given, given)
+    part = Predictions(result.classes, codes, certain, ~given, given, ~given)
     return replace_rows(result, rows, part)
+
+
+def stacked(first: Predictions, second: Predictions) -> Predictions:
+    """Return the rows of both, which have the same classes."""
+    both = {
+        n: np.concatenate([getattr(first, n), getattr(second, n)]) for n in _PER_ROW
+    }
+    return replace(first, **both)
+
+
+def widened(result: Predictions, classes: LabelArray, places: Index) -> Predictions:
+    """Return `result` over more `classes`, among which its own stand at `places`."""
+    chances = np.zeros((len(result.codes), len(classes)))
+    chances[:, places] = result.probabilities
+    codes = places[result.codes]
+    return replace(result, classes=classes, codes=codes, probabilities=chances)
 
 
 def _flagged(
@@ -82,7 +105,7 @@ def _flagged(
     if (blank := blank_rows(X)) is not None:
         unfamiliar = unfamiliar | blank
     given = np.zeros(len(codes), bool)
-    return Predictions(classes, codes, probabilities, unfamiliar, given)
+    return Predictions(classes, codes, probabilities, unfamiliar, given, given.copy())
 
 
 def predict_rows(

@@ -21,7 +21,7 @@ from nearkin._core.pipelines import last_step, prepared
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_count, validate_rows
 from nearkin._core.wording import listed
-from nearkin._labelling.output import prediction_columns
+from nearkin._targets.classes import Classes
 from nearkin._targets.predictions import predict_rows, with_given
 
 Model = TypeVar("Model")
@@ -127,8 +127,8 @@ def _label_piece(
     result = predict_rows(model, X)
     if target is not None and len(frame):
         result = with_given(result, *_given_labels(model, frame[target]))
-    name = None if target is None else str(target)
-    first, *others = prediction_columns(result, name, details=details)
+    name = "label" if target is None else str(target)
+    first, *others = Classes(name).columns(result, details=details)
     added = {first.name: result.labels} | {c.name: c.to_numpy() for c in others}
     if taken := [name for name in added if name in frame.columns]:
         raise InputError(f"The table has {listed(taken)} already; drop or rename it.")

@@ -1,8 +1,8 @@
 // What an audit's answers show so far.
 
 import { tag } from "./classes.js";
-import { figure, h, number, percent } from "./dom.js";
-import { app } from "./server.js";
+import { button, count, figure, h, number, percent } from "./dom.js";
+import { app, change } from "./server.js";
 
 function interval({ value, low, high }, most) {
   const at = (n) => percent(n / most, 2);
@@ -13,7 +13,8 @@ function interval({ value, low, high }, most) {
   );
 }
 
-function counts(found) {
+/** Return a table of the classes' sizes, each with its interval. */
+export function classSizes(found) {
   const most = Math.max(...found.map(({ high }) => high), 1);
   const line = (one) =>
     h(
@@ -53,9 +54,10 @@ export function auditDetails(found) {
     "first, and stopping early cannot flatter them.";
   return [
     found.verdict ? h("h2", "Results") : h("h3", "Results so far"),
-    found.verdict && h("p", found.verdict, found.n_more && " This sample is fixed, so end the audit and draw a larger one."),
+    found.verdict && h("p", found.verdict),
+    found.n_more && h("p", button(`Draw ${count(found.n_more, "more row")}`, () => change("enlarge_audit", { count: found.n_more }), ".primary")),
     h("p.soft", found.verdict ? "The ranges are 95% intervals. They hold however the labels were chosen." : sofar),
     found.warnings.length > 0 && h("ul.warnings", found.warnings.map((text) => h("li", text))),
-    counts(found.counts),
+    classSizes(found.counts),
   ];
 }

@@ -1,15 +1,14 @@
-// The view in which a random sample is planned and answered, and the results are taken.
+// The view in which the results are taken, and in which one model can be audited.
 
 import { auditDetails, auditFigures } from "./audit-results.js";
 import { busy, button, count, dialog, fill, h, inTurn, menu, number } from "./dom.js";
 import { downloads, updateDownloads } from "./downloads.js";
+import { updateGoal, verdictDetails } from "./goal.js";
 import { classPicker } from "./picker.js";
 import { wholeRow } from "./rows.js";
 import { app, change, getJson } from "./server.js";
 
 const USUAL_SIZE = 200;
-// The chance that a certificate is wrong, from which follows the smallest useful sample.
-const RISK = 0.05;
 
 const size = h("input", { type: "number", min: 1, required: true, "aria-label": "Rows to check" });
 const accept = menu("Share that must be right", [[0.8, "80%"], [0.9, "90%"], [0.95, "95%"], [0.99, "99%"]], drawPlan);
@@ -28,8 +27,8 @@ const plan = h(
   h(
     "p",
     "Give the true class of some random rows, without seeing their predictions. That measures " +
-      "the accuracy and the classes’ sizes, and certifies the surest rows. The sample’s size is " +
-      "fixed now, and the labels are frozen until you end the audit.",
+      "the accuracy and the classes’ sizes, and certifies this model’s surest rows. The labels " +
+      "are frozen until you end the audit. To certify the whole table, set a goal on the Label view.",
   ),
   h("div.buttons", "Check", size, "rows, and certify those of which", accept, "are right.", start),
   planNote,
@@ -43,20 +42,22 @@ const details = h("div");
 const ending = h("div.buttons", button("End the audit, and label more", confirmEnd));
 const work = h("div.work", card, answers, h("section", details, ending));
 const running = h("div", figures, work);
+const verdict = h("div");
 let found = null;
 let loaded = null;
 let shownRow = null;
 
-function drawPlan() {
+async function drawPlan() {
   const { classes, has_model: hasModel } = app.state;
   const nOpen = app.table.n_rows - classes.reduce((sum, one) => sum + one.n_labels, 0);
-  const fewest = Math.ceil(Math.log(RISK) / Math.log(accept.value));
-  size.max = nOpen;
-  size.defaultValue = Math.min(USUAL_SIZE, nOpen);
   start.disabled = !hasModel || !nOpen;
-  if (!hasModel) fill(planNote, "Label rows of at least two classes first.");
-  else if (!nOpen) fill(planNote, "Every row has a label, so there is nothing to check.");
-  else fill(planNote, `Certifying takes at least ${fewest} rows, and more if some are wrong. Without a label: ${count(nOpen, "row")}.`);
+  if (!hasModel) return fill(planNote, "Label rows of at least two classes first.");
+  if (!nOpen) return fill(planNote, "Every row has a label, so there is nothing to check.");
+  const { fewest } = await getJson(`audit/plan?percent=${Math.round(100 * accept.value)}`).catch(() => ({ fewest: 1 }));
+  // A smaller sample could not certify a row, even if all of it were right.
+  [size.min, size.max] = [fewest, nOpen];
+  size.defaultValue = Math.min(Math.max(USUAL_SIZE, fewest), nOpen);
+  fill(planNote, `Certifying takes at least ${count(fewest, "row")}, and more if some are wrong. Without a label: ${count(nOpen, "row")}.`);
 }
 
 function confirmEnd() {
@@ -86,12 +87,16 @@ const loadResults = inTurn(async () => {
   }
 });
 
+const drawVerdict = () => fill(verdict, !app.state.audit && verdictDetails());
+
 function update() {
   const { audit, card: row } = app.state;
   [plan.hidden, running.hidden] = [Boolean(audit), !audit];
   card.hidden = answers.hidden = !(audit && row);
   work.classList.toggle("across", card.hidden);
   updateDownloads();
+  updateGoal(drawVerdict);
+  drawVerdict();
   if (!audit) {
     found = null;
     fill(details);
@@ -108,7 +113,7 @@ function update() {
 }
 
 export default {
-  element: h("div.page", plan, running, downloads),
+  element: h("div.page", running, verdict, downloads, plan),
   update,
   press: (event) => answers.hidden || picker.press(event),
 };

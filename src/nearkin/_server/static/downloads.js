@@ -41,10 +41,11 @@ export const downloads = h(
 );
 
 export function updateDownloads() {
-  const { audit, has_model: hasModel } = app.state;
+  const { audit, goal, has_model: hasModel } = app.state;
   for (const control of downloads.querySelectorAll("button")) control.disabled = !hasModel;
   if (!hasModel) fill(caveat, "These need labels of at least two classes.");
-  else if (!audit) fill(caveat, "Without an audit, the confidences are only estimates.");
-  else if (audit.n_answered < audit.size) fill(caveat, "These leave the audit out until its last row is answered.");
+  else if (!audit && goal) fill(caveat, "The table’s column “verdict” says what has been shown so far.");
+  else if (!audit) fill(caveat, "Without a goal or an audit, the confidences are only estimates.");
+  else if (audit.n_answered < audit.size) fill(caveat, "The audit’s rows that have no answer yet count as wrong.");
   else fill(caveat, "The table’s column “accepted” marks the certified rows, and those whose class you gave.");
 }

@@ -3,6 +3,7 @@
 import { editClasses } from "./class-editor.js";
 import { NO_CLASS } from "./classes.js";
 import { busy, button, count, eachFrame, empty, figure, fill, h, isTyping, number, patch, percent, plural, refill } from "./dom.js";
+import { goalBar, updateGoal, verdictDetails } from "./goal.js";
 import { classPicker } from "./picker.js";
 import { hasMessages, hasPictures, rowList, wholeRow } from "./rows.js";
 import { app, change } from "./server.js";
@@ -43,7 +44,7 @@ function drawFigures({ classes, has_model: hasModel, n_uncertain: nUncertain }) 
   );
 }
 
-function whyNoRow({ audit, busy: isBusy, n_fits: nFits, n_skipped: nSkipped }) {
+function whyNoRow({ audit, goal, busy: isBusy, n_fits: nFits, n_skipped: nSkipped }) {
   if (audit) {
     return empty(
       "The labels are frozen for the audit",
@@ -52,15 +53,19 @@ function whyNoRow({ audit, busy: isBusy, n_fits: nFits, n_skipped: nSkipped }) {
     );
   }
   if (isBusy && !nFits) return h("div.empty", busy("Choosing the first row…"));
+  const restore = nSkipped > 0 && button(`Bring back ${count(nSkipped, "skipped row")}`, () => change("restore_skipped"));
+  const download = h("a.button.primary", { href: "#audit" }, "Download");
+  if (goal) return h("div", verdictDetails(), h("div.buttons", restore, download));
   return empty(
     "No row is left to label",
     h("p", "Every row with measurements has a label", nSkipped ? " or was skipped." : "."),
-    nSkipped > 0 && button(`Bring back ${count(nSkipped, "skipped row")}`, () => change("restore_skipped")),
-    h("a.button.primary", { href: "#audit" }, "Finish"),
+    restore,
+    download,
   );
 }
 
-function advice({ classes, has_model: hasModel }) {
+function advice({ classes, checking, has_model: hasModel }) {
+  if (checking) return "Give your best answer for a hard row too: a skipped one counts as wrong.";
   if (!classes.length) return "Type this row’s class and press Enter.";
   if (!hasModel) return "Press a class’s key, or type another. Predictions start with two classes.";
   return "Press a class’s key, or start typing its name.";
@@ -72,7 +77,7 @@ const firstSteps = () =>
     "ol.steps",
     step("Label a few rows", "Each is the one that would teach the model most. The others are predicted as you go."),
     step("Explore and review", "See every row on a map, and look again at the labels that seem wrong."),
-    step("Audit and finish", "Check some random rows to learn how often the rest are right, and download them."),
+    step("Reach the goal", "Random rows check the predictions until the table is certified. Download it at any time."),
   );
 
 const hasNumbers = () => !(hasPictures() || hasMessages());
@@ -91,20 +96,25 @@ function drawNearest() {
 // One frame after the row itself, which a table of hundreds of cells would hold up.
 const drawNearestSoon = eachFrame(eachFrame(drawNearest));
 
+const drawNotice = () => refill(notice, work.hidden && whyNoRow(app.state));
+
 function update() {
   const { state } = app;
   const row = state.audit ? null : state.card;
   // Asked before any change, when the answer needs no new layout.
   const isScrolled = card.querySelector("dl")?.scrollTop > 0;
   drawFigures(state);
+  figures.hidden = Boolean(state.goal && !state.audit);
+  updateGoal(drawNotice);
   work.hidden = !row;
-  refill(notice, !row && whyNoRow(state));
+  drawNotice();
   if (!row) return;
   if (row.row !== shownRow) (isScrolled ? fill : patch)(card, wholeRow(row));
   shownRow = row.row;
   fill(
     heading,
     h("h2", `Row ${row.row}`),
+    state.checking && h("span.soft", "drawn at random; its prediction is hidden"),
     row.unfamiliar && h("span.flag", "Unlike any labelled row"),
   );
   drawNearestSoon();
@@ -122,4 +132,4 @@ function press(event) {
   else picker.press(event);
 }
 
-export default { element: h("div.page", figures, notice, work), update, press };
+export default { element: h("div.page", goalBar, figures, notice, work), update, press };

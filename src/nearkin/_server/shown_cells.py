@@ -8,8 +8,7 @@ import polars as pl
 
 from nearkin._core.types import Index
 from nearkin._io.cells import as_text, unnamed
-from nearkin._labelling.job import Labelling
-from nearkin._labelling.preparing import earlier_results
+from nearkin._labelling.dataset import Dataset
 
 #: Of a wider table, only so many columns are shown and searched.
 MAX_COLUMNS = 200
@@ -23,8 +22,8 @@ def _as_text(name: str, dtype: pl.DataType) -> pl.Expr | None:
     return text.str.strip_suffix(".0") if dtype.is_float() else text
 
 
-class Cells:
-    """Every column but the labels, an earlier run's predictions, and empty ones.
+class ShownCells:
+    """Every column but the labels, predictions or guesses, and empty ones.
 
     Attributes
     ----------
@@ -34,14 +33,15 @@ class Cells:
         How many more there are.
     """
 
-    def __init__(self, job: Labelling) -> None:
-        cells, target = job.table.cells, str(job.target)
-        # Someone who sees a prediction tends to agree with it.
-        hidden = {target, *earlier_results(cells.columns, target)}
-        names = [c.name for c in cells if c.name not in hidden and c.count()]
+    def __init__(self, dataset: Dataset) -> None:
+        cells = dataset.table.cells
+        # Someone who sees a guess tends to agree with it, as with a prediction.
+        names = [
+            c.name for c in dataset.content if c.name != dataset.guess and c.count()
+        ]
         self.names, self.n_left_out = names[:MAX_COLUMNS], len(names[MAX_COLUMNS:])
-        self.kinds = [job.encoder.kinds_.get(name, "vector") for name in self.names]
-        self._job = job
+        self.kinds = [dataset.encoder.kinds_.get(name, "vector") for name in self.names]
+        self._dataset = dataset
         self._frame = pl.DataFrame(
             {f"c{place}": unnamed(cells[name]) for place, name in enumerate(self.names)}
         )
@@ -65,16 +65,16 @@ class Cells:
 
     def picture(self, row: int) -> Path | None:
         """Return the file of the picture of the row at this position, if it has one."""
-        if "image" not in self._job.encoder.kinds_.values():
+        if "image" not in self._dataset.encoder.kinds_.values():
             return None
-        table = self._job.table
-        return self._job.encoder.pictures(
+        table = self._dataset.table
+        return self._dataset.encoder.pictures(
             table.cells.slice(row, 1), folder=table.folder
         )[0]
 
     def search(self, text: str) -> Index:
         """Return the rows that have each word in a cell, or as their number."""
-        numbers = self._job.table.row_numbers
+        numbers = self._dataset.table.row_numbers
         texts = [t.str.to_lowercase() for t in self._texts.values() if t is not None]
         rows = self._frame.with_columns(row=numbers).with_row_index().lazy()
         for word in dict.fromkeys(text.lower().split()):

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from nearkin._checking.evaluation import TooFewLabelsError
 from nearkin._checking.groups import Group, unreached_groups
 from nearkin._checking.intervals import Estimate
-from nearkin._labelling.live.fits import Fit
+from nearkin._labelling.results import Results
+from nearkin._labelling.reviewing import evaluate
 from nearkin._report.checks import Checked, Confusion, confusions
 
 
@@ -31,14 +32,13 @@ class Review:
     obstacle: str | None = None
 
 
-def review(fit: Fit) -> Review:
+def review(results: Results) -> Review:
     """Look for groups without labels, then hold out a fifth of the labels at a time."""
-    job, result = fit.job, fit.predictions
-    assert result is not None
-    blank = job.encoded.blank
-    groups = unreached_groups(fit.metric, job.encoded.X, result.unfamiliar & ~blank)
+    fit = results.fit
+    result, blank = fit.predictions, fit.encoded.blank
+    groups = unreached_groups(fit.metric, fit.encoded.X, result.unfamiliar & ~blank)
     try:
-        held_out = job.evaluate()
+        held_out = evaluate(results)
     except TooFewLabelsError as error:
         return Review(groups, [], [], None, str(error))
     likeliest, confidence = (

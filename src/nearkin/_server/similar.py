@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nearkin._core.types import Array, Index
-from nearkin._labelling.live.fits import Fit
+from nearkin._labelling.fit import Fit
 
 #: A column's part in a distance is measured against so many random rows.
 _N_STRANGERS = 20
@@ -23,9 +23,13 @@ _WORD = re.compile(r"\w{2,}")
 
 def nearest(fit: Fit, row: int, among: Index | None, count: int) -> tuple[Index, Array]:
     """Return the other rows that are nearest to `row`, and their distances."""
-    X = np.asarray(fit.job.encoded.X)
-    if among is not None and not len(among):
-        return among, np.empty(0)
+    X = np.asarray(fit.encoded.X)
+    if (unreadable := fit.encoded.unreadable).any():
+        among = (
+            np.flatnonzero(~unreadable) if among is None else among[~unreadable[among]]
+        )
+    if among is not None and (unreadable[row] or not len(among)):
+        return among[:0], np.empty(0)
     distances = fit.metric.pairwise(X[[row]], X if among is None else X[among])[0]
     rows = np.arange(len(X)) if among is None else among
     order = np.argsort(distances, kind="stable")[: count + 1]
@@ -39,7 +43,7 @@ def shared_columns(fit: Fit, row: int, other: int) -> list[str]:
     A column counts by how much further away `other` would be with a random row's
     value there. That needs only distances, so it works for every metric.
     """
-    encoded = fit.job.encoded
+    encoded = fit.encoded
     X, (names, sources) = (
         np.asarray(encoded.X),
         np.unique(encoded.sources, return_inverse=True),

@@ -1,0 +1,83 @@
+"""The steps of finishing a table by asking for its answers in batches."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from nearkin._checking.goals import Goal
+from nearkin._core.errors import InputError
+from nearkin._core.types import Index
+from nearkin._core.wording import count
+from nearkin._labelling.dataset import Dataset
+from nearkin._labelling.events import Answers, AuditEnded, Marked
+from nearkin._labelling.finishing import Request, with_goal
+from nearkin._labelling.ledger import Ledger
+from nearkin._labelling.output import rows_to_answer
+from nearkin._labelling.results import Results
+
+
+class Step(NamedTuple):
+    """The ledger once any check has begun or ended, and the rows to ask about."""
+
+    ledger: Ledger
+    request: Request
+
+
+def answers_of(
+    dataset: Dataset, ledger: Ledger, rows: Index, values: Iterable[Any], source: str
+) -> Answers:
+    """Return the answers that some Python values stand for; a gap is no label."""
+    plain = [
+        value.item() if isinstance(value, np.generic) else value for value in values
+    ]
+    # NaN and the gaps of pandas are the values that are not equal to themselves.
+    plain = [value if (value == value) is True else None for value in plain]
+    if len(plain) != len(rows):
+        raise InputError(
+            f"Got {count(len(plain), 'answer')} for {count(len(rows), 'row')}."
+        )
+    labels = dataset.labelled.spelled(plain, ledger.classes)
+    return Answers(
+        rows, tuple(labels), source, dtype=pl.Series(plain, strict=False).dtype
+    )
+
+
+def begun(dataset: Dataset, ledger: Ledger, goal: Goal) -> Ledger:
+    """Return the ledger with this goal. The answers of an audit become labels."""
+    return with_goal(
+        dataset, ledger.add(AuditEnded()) if ledger.audit else ledger, goal
+    )
+
+
+def next_step(
+    results: Results, count: int | None = None, *, is_sheet: bool = False
+) -> Step:
+    """Return the rows to ask about next, which are none once it is over."""
+    state = results.finishing
+    assert state is not None
+    # After one check is given up, the next may begin at once.
+    state = state.advanced()
+    state = state.advanced() if state.ledger.check is None else state
+    return Step(
+        state.ledger.add(*state.forecast()), state.request(count, is_sheet=is_sheet)
+    )
+
+
+def answered(
+    dataset: Dataset, step: Step, ask: Callable[[pl.DataFrame], Iterable[Any]]
+) -> Ledger:
+    """Return the ledger with what `ask` says about the rows of a step."""
+    ledger, (rows, origin, predicted, confidence) = step
+    frame = rows_to_answer(dataset, rows, ()).frame
+    values = ask(frame.drop(frame.columns[1]))
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise InputError("`ask` must return a list, with a class for each line.")
+    answers = answers_of(dataset, ledger, rows, values, "ask")
+    ledger = ledger.add(
+        replace(answers, origin=origin, predicted=predicted, confidence=confidence)
+    )
+    skipped = rows[~ledger.is_known[rows]]
+    return ledger.add(Marked(skipped, "skipped")) if len(skipped) else ledger

@@ -1,1 +1,0 @@
-"""Labelling row by row, with every change saved and a model that keeps up."""

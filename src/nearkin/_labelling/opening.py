@@ -1,0 +1,199 @@
+"""From what a user gives a `Labelling` to its dataset, its ledger and its model."""
+
+import copy
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from nearkin._checking.audit import DEFAULT_ACCEPT, check_accept
+from nearkin._core.errors import InputError
+from nearkin._core.tasks import TaskProgress, no_progress
+from nearkin._core.types import Data
+from nearkin._core.wording import listed
+from nearkin._encoding.encoder import TableEncoder
+from nearkin._io.folders import CLASS, FOLDER
+from nearkin._labelling import naming, seeding
+from nearkin._labelling import saved as stored
+from nearkin._labelling.dataset import Dataset, as_table, read_dataset
+from nearkin._labelling.events import Event
+from nearkin._labelling.fit import Fit, unfitted
+from nearkin._labelling.label_files import shows_sources
+from nearkin._labelling.ledger import Ledger
+from nearkin._labelling.matching import Matcher
+from nearkin._labelling.replacing import same_file
+from nearkin._labelling.results import Results
+from nearkin._labelling.resuming import WorkPaths, resume, usual_paths
+from nearkin._labelling.sources import Start, check_answered, each, start_ledger
+from nearkin._labelling.work_files import WorkFiles
+from nearkin._targets.classes import Classes
+
+
+@dataclass(frozen=True, eq=False)
+class Opened:
+    """All that a `Labelling` holds."""
+
+    results: Results
+    #: The labels besides those that are kept in the files of `paths`.
+    start: Start
+    paths: WorkPaths | None = None
+    #: The classes that were named, and notes on the saved work that has been read.
+    classes: tuple[str, ...] = ()
+    read: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> list[str]:
+        """What was guessed about the columns, and where labels came from."""
+        notes = [*self.results.dataset.notes, *self.start.notes, *self.read]
+        if names := self.results.fit.taught.seeds:
+            notes.append(
+                "These classes have no label, so each starts from the texts most like "
+                f"its name: {listed(names)} (`classes`)."
+            )
+        return notes
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that the table and its labels were read from."""
+        own = (self.paths.labels, self.paths.audit) if self.paths else ()
+        paths = (self.results.dataset.table.path, *self.start.paths, *own)
+        return [path for path in paths if path is not None and path.exists()]
+
+    def add(self, *events: Event) -> Self:
+        """Return the job after events that are kept in memory alone."""
+        start = self.start._replace(ledger=self.start.ledger.add(*events))
+        return replace(
+            self, results=self.results.of(self.results.ledger.add(*events)), start=start
+        )
+
+    def finishing(self, ledger: Ledger, *, is_saved: bool) -> Self:
+        """Return the job with a later ledger, judged by its goal."""
+        new = () if is_saved else ledger.events[len(self.results.ledger.events) :]
+        start = self.start._replace(ledger=self.start.ledger.add(*new))
+        return replace(
+            self, results=replace(self.results.of(ledger), has_goal=True), start=start
+        )
+
+    def work_files(self, save: str | os.PathLike[str] | None) -> WorkFiles:
+        """Take the files in which new answers are kept, and read what they hold."""
+        dataset = self.results.learning.dataset
+        if self.start.ledger.audit is not None:
+            raise InputError("New labels would end this job's `audit`; leave it out.")
+        paths = WorkPaths(Path(save)) if save else self.paths or usual_paths(dataset)
+        if paths is None:
+            raise InputError(
+                "The table is no file, so set `save` to one for the labels."
+            )
+        return WorkFiles(paths, dataset, self.start)
+
+
+def _saved_paths(dataset: Dataset, saved: Any, start: Start) -> WorkPaths | None:
+    """Return where to look for saved work, unless its files were given anyway."""
+    if not isinstance(saved, bool):
+        return WorkPaths(Path(saved))
+    paths = usual_paths(dataset) if saved else None
+    if paths and any(
+        same_file(a, b) for a in (paths.labels, paths.audit) for b in start.paths
+    ):
+        return None
+    return paths
+
+
+def open_table(
+    source: Data,
+    target: str | None,
+    *,
+    classes: Sequence[str] | None,
+    labels: Data,
+    audit: Data,
+    saved: str | os.PathLike[str] | bool,
+    guess: str | None,
+    key: str | None,
+    accept: float | None,
+    model: Any,
+    encoder: TableEncoder | None,
+    unlabeled: Sequence[str] | None,
+    group: str | None,
+    seed: int,
+    progress: TaskProgress,
+) -> Opened:
+    """Read a table and all its labels. The arguments are those of `Labelling`."""
+    check_accept(DEFAULT_ACCEPT if accept is None else accept)
+    table, names = as_table(source), seeding.class_names(classes)
+    estimator = None if model is None else unfitted(model)
+    if target is None and (table.format == FOLDER or names or guess is not None):
+        target = CLASS
+    if target is None and any(value is not None for value in (labels, audit, key)):
+        raise InputError("`labels`, `audit` and `key` need a `target` column.")
+    settings = TableEncoder() if encoder is None else encoder
+    dataset = read_dataset(
+        table,
+        target,
+        settings,
+        unlabeled=unlabeled,
+        key=key,
+        group=group,
+        guess=guess,
+        progress=progress,
+    )
+    start, paths, read = Start(Ledger(len(dataset))), None, list[str]()
+    ledger = start.ledger
+    if dataset.target is not None:
+        matcher, labels = Matcher(dataset), each(labels)
+        # An earlier output is a file of labels for itself, if it has been typed over.
+        if shows_sources(table, dataset.target.name) and not any(
+            s is table for s in labels
+        ):
+            labels.append(table)
+        start = start_ledger(matcher, labels, audit, accept or DEFAULT_ACCEPT)
+        check_answered(start.ledger)
+        added = naming.added_classes(dataset, start.ledger, names, must_seed=True)
+        ledger = (start := start._replace(ledger=start.ledger.add(*added))).ledger
+        if (paths := _saved_paths(dataset, saved, start)) and paths.exist():
+            ledger, read = resume(paths, matcher, start)
+        if (
+            accept is not None
+            and ledger.audit is not None
+            and ledger.audit.accept != accept
+        ):
+            ledger = ledger.add(replace(ledger.audit, accept=accept))
+    if estimator is None:
+        estimator = unfitted((dataset.target or Classes("")).default_model(seed))
+    results = Results(
+        ledger, Fit(dataset, ledger.training_labels, estimator, progress), seed
+    )
+    _ = results.fit.encoded  # This refuses classes that cannot start from their names.
+    # A certificate is of the predictions that were checked, and not of another model's.
+    finished = replace(results, has_goal=model is None)
+    if finished.finishing and finished.finishing.is_certified:
+        results = finished
+        read.append("The predictions are those that were certified.")
+    return Opened(results, start, paths, tuple(names), tuple(read))
+
+
+def open_with_model(
+    model: Any,
+    source: Data,
+    conventions: dict[str, Any],
+    progress: TaskProgress = no_progress,
+    without: Sequence[str] = (),
+    *,
+    is_piece: bool = False,
+) -> Opened:
+    """Read a table for a fitted model. The arguments are those of `from_model`.
+
+    In a piece of a larger table, a column may be empty by chance.
+    """
+    encoder, classifier = stored.encoder_and_classifier(model)
+    table, missing = as_table(source), conventions["missing"] or encoder.missing
+    encoder = copy.copy(encoder).set_params(**conventions | {"missing": missing})
+    progress("Preparing the columns", 0, 0)
+    encoded, notes = stored.encode_other(
+        encoder, table, progress, without, allow_empty=is_piece
+    )
+    target = Classes(encoder.target_name_ or "label")
+    dataset = Dataset(table, target, encoder, encoded, tuple(notes))
+    ledger = Ledger(len(dataset))
+    fit = Fit(dataset, ledger.training_labels, classifier, progress, is_stored=True)
+    return Opened(Results(ledger, fit), Start(ledger))

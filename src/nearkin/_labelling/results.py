@@ -1,0 +1,276 @@
+"""Everything that follows from a dataset, a ledger and a model."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from nearkin._checking.audit import Audit, audit_predictions, void_audit
+from nearkin._checking.groups import unreached_groups
+from nearkin._checking.verdict import Verdict
+from nearkin._core.errors import InputError
+from nearkin._core.types import Array, Index, LabelArray
+from nearkin._io.cells import as_text
+from nearkin._io.table import Table
+from nearkin._labelling import leaks
+from nearkin._labelling.dataset import Dataset, earlier_results, without_columns
+from nearkin._labelling.drawing import verified_sample
+from nearkin._labelling.events import LabelOrigin
+from nearkin._labelling.finishing import Finishing
+from nearkin._labelling.fit import Fit, as_objects
+from nearkin._labelling.ledger import NO_CLASS, Ledger, label_series
+from nearkin._labelling.output import (
+    CORRECTED,
+    Output,
+    aids_for,
+    labelled_table,
+    origin_names,
+)
+from nearkin._labelling.summary import Summary, describe_group, group_warning
+from nearkin._labelling.verdicts import verdict_of
+from nearkin._targets.predictions import Predictions, widened, with_given
+
+#: Warnings name so many of the groups that no label reaches.
+_GROUPS_SHOWN = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """Each part is worked out when it is first needed, and none changes another."""
+
+    ledger: Ledger
+    fit: Fit
+    seed: int = 0
+    #: Whether the predictions are judged by the ledger's goal.
+    has_goal: bool = False
+    #: If the dataset is a random sample of a table, how many rows that has besides.
+    n_beyond: int = 0
+
+    @property
+    def dataset(self) -> Dataset:
+        """The table."""
+        return self.fit.dataset
+
+    @property
+    def learning(self) -> Self:
+        """These results, for work that needs a table's own labels."""
+        if self.fit.is_stored or self.dataset.target is None:
+            raise InputError("This needs labels; give the table's `target` column.")
+        return self
+
+    def of(self, ledger: Ledger) -> Self:
+        """Return the results of another ledger, with the same fit if that will do."""
+        return replace(self, ledger=ledger, fit=self.fit.of(ledger.training_labels))
+
+    def typed(self, codes: Index) -> pl.Series:
+        """Return the ledger's classes with these codes, in the labels' own type."""
+        text = label_series(self.ledger.classes, codes)
+        target = self.dataset.target
+        return text if target is None else target.typed(text, self.ledger.dtype)
+
+    @cached_property
+    def table(self) -> Table:
+        """The table with every label and answer in its column of labels."""
+        dataset, ledger = self.dataset, self.ledger
+        if dataset.target is None or self.fit.is_stored:
+            return dataset.table
+        cells = dataset.own_cells
+        if (is_changed := pl.Series(ledger.origins > LabelOrigin.GIVEN)).any():
+            labels = self.typed(ledger.codes)
+            keeps_type = cells.dtype == pl.Boolean or cells.dtype.is_integer()
+            if not (keeps_type or cells.null_count() == len(cells)):
+                labels = as_text(labels)
+            cells = (
+                as_text(cells)
+                if labels.dtype == pl.String
+                else cells.cast(labels.dtype)
+            )
+            cells = labels.zip_with(is_changed, cells)
+        columns = {column.name: column for column in dataset.table.cells}
+        columns[dataset.target.name] = cells
+        return replace(dataset.table, cells=pl.DataFrame(columns))
+
+    @cached_property
+    def finishing(self) -> Finishing | None:
+        """Where the table stands on the way to its goal, if it has one."""
+        has_goal = (
+            self.has_goal and self.ledger.goal is not None and not self.ledger.audit
+        )
+        return Finishing(self.ledger, self.fit, self.seed) if has_goal else None
+
+    @cached_property
+    def _named(self) -> tuple[list[str], Predictions]:
+        """The text of every class, and the model's predictions over all of them."""
+        fit, ledger = self.fit, self.ledger
+        result = (fit.best_guess if self.finishing else None) or fit.predictions
+        used = [
+            ledger.classes[code] for code in np.unique(ledger.codes[ledger.is_known])
+        ]
+        if self.finishing and (evidence := self.finishing.evidence):
+            used += [ledger.classes[code] for code in np.unique(evidence.predicted)]
+        names = list(dict.fromkeys([*fit.names, *used]))
+        if len(names) == len(fit.names):
+            return names, result
+        classes = self.dataset.labelled.typed(pl.Series(names), fit.fitted_labels.dtype)
+        order = classes.arg_sort().to_numpy()
+        places = np.argsort(order)[: len(fit.names)]
+        wider = widened(result, as_objects(classes[order]), places)
+        return [names[place] for place in order], wider
+
+    def _places(self, codes: Index) -> Index:
+        """Return where the ledger's classes stand among those of the predictions."""
+        places = {name: place for place, name in enumerate(self._named[0])}
+        return np.array(
+            [*(places.get(n, NO_CLASS) for n in self.ledger.classes), NO_CLASS]
+        )[codes]
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        """The table's classes: the answers, and what a check has tested if one has."""
+        result, ledger = self._named[1], self.ledger
+        if self.finishing and (evidence := self.finishing.evidence):
+            is_left = (evidence.truth == NO_CLASS) & (evidence.check.rows >= 0)
+            result = _with_frozen(
+                result,
+                evidence.check.rows[is_left],
+                self._places(evidence.predicted[is_left]),
+                evidence.check.confidence[is_left],
+            )
+        if len(rows := np.flatnonzero(ledger.is_known & ~result.given)):
+            result = with_given(result, rows, self._places(ledger.codes[rows]))
+        return result
+
+    def _answers(self, rows: Index) -> LabelArray:
+        classes = np.array([*self._named[1].classes.tolist(), None], dtype=object)
+        return classes[self._places(self.ledger.codes[rows])]
+
+    @cached_property
+    def audit(self) -> Audit | None:
+        """What the audit's answers show, if there is one."""
+        drawn = self.ledger.audit
+        if drawn is None or not self.ledger.is_known[drawn.rows].any():
+            return None
+        # The model's own classes alone, so that the audit can name the new ones.
+        result, sample = (
+            self.fit.predictions,
+            verified_sample(self.dataset, self.ledger, self.seed),
+        )
+        result = replace(result, classes=self._named[1].classes[self._own_places])
+        if isinstance(sample, str):
+            return void_audit(
+                result, drawn.rows, self._answers(drawn.rows), drawn.accept, sample
+            )
+        answers = self._answers(sample.rows)
+        return audit_predictions(
+            result, sample.rows, answers, drawn.accept, sample.population, self.n_beyond
+        )
+
+    @property
+    def _own_places(self) -> list[int]:
+        return [self._named[0].index(name) for name in self.fit.names]
+
+    @cached_property
+    def audited(self) -> tuple[Index, Predictions] | None:
+        """The audit's answered rows, and what was predicted for them."""
+        if self.ledger.audit is None or self.audit is None:
+            return None
+        rows = self.ledger.audit.rows[self.ledger.is_known[self.ledger.audit.rows]]
+        return rows, self._named[1][rows]
+
+    @cached_property
+    def verdict(self) -> Verdict | None:
+        """What can be said of the table against its goal, if it has one."""
+        return verdict_of(self.finishing) if self.finishing else None
+
+    @cached_property
+    def groups(self) -> list[Summary]:
+        """The groups of similar rows that no label reaches."""
+        if not self.fit.has_model:
+            return []
+        result, encoded = self.predictions, self.fit.encoded
+        found = unreached_groups(
+            self.fit.metric, encoded.X, result.unfamiliar & ~encoded.blank
+        )
+        return [
+            describe_group(g, result, self.dataset.table.row_numbers) for g in found
+        ]
+
+    @cached_property
+    def input_warnings(self) -> list[str]:
+        """What looks wrong in the cells and the answers. This needs no model."""
+        fit, ledger, found = self.fit, self.ledger, []
+        if self.dataset.target is not None:
+            known = label_series(ledger.classes, ledger.codes[ledger.is_known])
+            found += self.dataset.target.slips(known)
+        found += fit.encoded.warnings
+        return found + leaks.filled_where_labeled(
+            self.table, fit.encoded, fit.is_labelled
+        )
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What looks wrong in the cells, the answers and the results."""
+        found = list(self.input_warnings)
+        if not self.fit.has_model:
+            return found
+        # New rows whose cells look wrong, say in other units, form a group as well.
+        is_explained = self.fit.is_stored and self.fit.encoded.warnings
+        if not is_explained and not (self.verdict and self.verdict.certified):
+            found += map(group_warning, self.groups[:_GROUPS_SHOWN])
+        return found + list(self.audit.warnings if self.audit else ())
+
+    @cached_property
+    def origins(self) -> pl.Series:
+        """Where each row's class came from, in the words of an output."""
+        origins = origin_names(np.where(self.ledger.is_known, self.ledger.origins, 0))
+        if self.fit.is_stored or not (self.ledger.origins > LabelOrigin.GIVEN).any():
+            return origins
+        own, _ = self.dataset.labelled.parse(self.dataset.own_cells)
+        now = label_series(self.ledger.classes, self.ledger.codes)
+        differs = (own != now).fill_null(False) & pl.Series(
+            self.ledger.origins > LabelOrigin.GIVEN
+        )
+        return origins.set(differs, CORRECTED)
+
+    def output(self, *, details: bool, replace: bool) -> Output:
+        """Return the whole table with its results, in place of older ones if asked."""
+        result, table, target = self.predictions, self.table, self.dataset.labelled
+        if replace:
+            table = without_columns(
+                table, earlier_results(table.cells.columns, target.name)
+            )
+        claims = []
+        if self.audit is not None:
+            claims.append(pl.Series("accepted", self.audit.accepted | result.given))
+        if self.verdict is not None:
+            answered, predicted, wrong = (
+                f"{n:,} {what}" for what, n in self.verdict.breakdown
+            )
+            texts = pl.Series(
+                "verdict", [f"one of {predicted}; {wrong}", f"one of {answered}"]
+            )
+            claims.append(texts.gather(result.given.astype(int)))
+        return labelled_table(
+            table,
+            target,
+            result,
+            details=details,
+            origins=self.origins,
+            claims=tuple(claims),
+            aids=aids_for(self.dataset, None),
+        )
+
+
+def _with_frozen(
+    result: Predictions, rows: Index, codes: Index, confidence: Array
+) -> Predictions:
+    """Return `result` with other classes for some rows, at these probabilities."""
+    result, lines = result[np.arange(len(result.codes))], np.arange(len(rows))
+    others = result.probabilities[rows] + np.finfo(np.float32).tiny
+    others[lines, codes] = 0
+    others *= ((1 - confidence) / others.sum(axis=1).clip(min=1e-300))[:, None]
+    others[lines, codes] = confidence
+    result.codes[rows], result.probabilities[rows] = codes, others
+    return result

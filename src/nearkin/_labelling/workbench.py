@@ -1,0 +1,382 @@
+"""Label a table row by row."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from threading import RLock
+from typing import Generic, Self, TypeVar
+
+import numpy as np
+
+from nearkin._checking.audit import DEFAULT_ACCEPT, check_accept
+from nearkin._checking.goals import goal_of
+from nearkin._core.errors import InputError
+from nearkin._core.tasks import no_progress
+from nearkin._core.types import Index
+from nearkin._core.validation import check_count
+from nearkin._core.wording import count, quoted
+from nearkin._labelling import events, naming
+from nearkin._labelling.dataset import positions
+from nearkin._labelling.drawing import draw_audit
+from nearkin._labelling.events import Action, Answers, Event, LabelOrigin, Marked
+from nearkin._labelling.finishing import Finishing, predicted_before, with_goal
+from nearkin._labelling.ledger import Ledger
+from nearkin._labelling.refitting import Refitter
+from nearkin._labelling.results import Results
+from nearkin._labelling.state import State
+from nearkin._labelling.work_files import WorkFiles
+
+Job = TypeVar("Job")
+#: The source of the answers that are given here.
+_THE_PAGE = "the page"
+
+
+class Workbench(Generic[Job]):
+    """Labelling row by row, as :meth:`nearkin.Labelling.workbench` starts it.
+
+    Each change is on disk when its method returns. The model follows in the
+    background, so no change waits for a fit. Rows are named by their numbers, and
+    classes by text. Any thread may call any method.
+
+    Attributes
+    ----------
+    job : Labelling
+        The job as it was when this work began.
+    path : pathlib.Path
+        The file of labels.
+    notes : list of str
+        What was resumed.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        start: Results,
+        files: WorkFiles,
+        classes: Sequence[str],
+        job_of: Callable[[Results], Job],
+    ) -> None:
+        self.job, self.dataset, self._job_of = job, start.dataset, job_of
+        self.path, self.notes = files.paths.labels, files.notes
+        self._files, self._ledger, self._seed = files, files.ledger, start.seed
+        self._lock, self._n_changes = RLock(), 0
+        self._offered: int | None = None
+        self._is_checking = False
+        # Offered when the suggestions run out. It is not the order of any audit.
+        self._spare = np.random.default_rng([start.seed, 1]).permutation(
+            len(self.dataset)
+        )
+        self._n_fixed = len(start.ledger.events)
+        try:
+            self._ledger = naming.offering(self.dataset, self._ledger, classes)
+        except BaseException:
+            files.close()
+            raise
+        self._refitter = Refitter(start)
+        self._refitter.ask(self._ledger)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stop fitting, and let others have the file of labels."""
+        self._refitter.close()
+        with self._lock:
+            self._files.close()
+
+    def _advanced(self, ledger: Ledger) -> Ledger:
+        """Return the ledger once a check has begun or been given up, if that is due."""
+        ready = self._refitter.status.ready
+        if ready is None or ledger.goal is None or ledger.audit is not None:
+            return ledger
+        if ledger.check is None and not ready.wants_check:
+            return ledger.add(*ready.forecast(ledger))
+        state = Finishing(ledger, ready.fit, self._seed).advanced()
+        return state.ledger.add(*state.forecast())
+
+    def _save(self, ledger: Ledger) -> None:
+        self._refitter.stop_if_closed()
+        self._files.save(ledger)
+        self._ledger = ledger
+        self._n_changes += 1
+        self._refitter.ask(ledger)
+
+    def _add(self, event: Event) -> None:
+        self._save(self._advanced(self._ledger.add(event)))
+
+    def _positions(self, rows: int | Iterable[int]) -> Index:
+        numbers = list(rows) if isinstance(rows, Iterable) else [rows]
+        return positions(numbers, self.dataset.table)
+
+    def _called(self, name: str, without: str | None = None) -> str:
+        classes = [other for other in self._ledger.classes if other != without]
+        return naming.class_called(self.dataset.labelled, name, classes)
+
+    def _check_class(self, name: str) -> None:
+        if name not in self._ledger.classes:
+            raise InputError(f"There is no class {quoted(name)}.")
+
+    def _check_no_audit(self) -> None:
+        if self._ledger.audit is not None:
+            raise InputError(
+                "An audit holds for one model, so the labels stay as they are until "
+                "you end it."
+            )
+
+    def _choose_row(self) -> int | None:
+        ledger, status = self._ledger, self._refitter.status
+        if ledger.audit is not None:
+            rows = ledger.audit.rows[~ledger.is_known[ledger.audit.rows]]
+            return int(rows[0]) if len(rows) else None
+        # A new fit does not swap the row that someone is looking at.
+        if self._offered is not None and ledger.is_open[self._offered]:
+            return self._offered
+        self._offered, self._is_checking = None, False
+        if (ready := status.ready) is None and status.is_busy:
+            return None
+        rows = self._spare if ready is None else np.append(ready.queue, self._spare)
+        # A label for a row without measurements teaches nothing.
+        blank = (ready.fit if ready else self.dataset).encoded.blank
+        rows = rows[(ledger.is_open & (~blank | (ledger.goal is not None)))[rows]]
+        if ready is not None and ledger.goal is not None:
+            state = Finishing(ledger, ready.fit, self._seed)
+            if state.is_over:
+                return None
+            if state.evidence is not None and len(drawn := state.request(1).rows):
+                rows, self._is_checking = drawn, True
+        self._offered = int(rows[0]) if len(rows) else None
+        return self._offered
+
+    def _last_action(self) -> int | None:
+        """Return the step that `undo` takes back, if there is one."""
+        for step in range(len(self._ledger.events) - 1, self._n_fixed - 1, -1):
+            event = self._ledger.events[step]
+            if isinstance(event, events.AuditDrawn | events.AuditEnded):
+                break
+            if isinstance(event, Action) and not getattr(event, "is_offered", False):
+                return step
+        return None
+
+    def _described(self, action: Event) -> str:
+        numbers = self.dataset.table.row_numbers[getattr(action, "rows", [])]
+        what = f"row {numbers[0]}" if len(numbers) == 1 else count(len(numbers), "row")
+        match action:
+            case Answers(labels=labels) if len(set(labels)) != 1:
+                return f"Read {count(len(labels), 'label')} from {action.source}"
+            case Answers(labels=[None, *_]):
+                return f"Unlabelled {what}"
+            case Answers(labels=[name, *_]) if self._ledger.audit is not None:
+                return f"Answered {quoted(name)} for {what}"
+            case Answers(labels=[name, *_]):
+                return f"Labelled {what} {quoted(name)}"
+            case Marked(mark="skipped"):
+                return f"Skipped {what}"
+            case Marked(mark="confirmed"):
+                return f"Kept the label of {what}"
+            case events.ClassAdded(name):
+                return f"Added {quoted(name)}"
+            case events.ClassRemoved(name):
+                return f"Removed {quoted(name)}"
+            case events.ClassRenamed(old, new, is_merge=True):
+                return f"Merged {quoted(old)} into {quoted(new)}"
+            case events.ClassRenamed(old, new):
+                return f"Renamed {quoted(old)} to {quoted(new)}"
+        return "Brought back the skipped rows"
+
+    def state(self) -> State:
+        """Return the ledger and the last fit. Its form is not public."""
+        with self._lock:
+            status, step = self._refitter.status, self._last_action()
+            row = self._choose_row()
+            return State(
+                self._n_changes + status.n_finished,
+                self._ledger,
+                status,
+                row,
+                self._is_checking and self._ledger.audit is None,
+                None if step is None else self._described(self._ledger.events[step]),
+            )
+
+    def fitted_state(self) -> State:
+        """Return `state` once the fit has caught up with the labels."""
+        while True:
+            self._refitter.wait()
+            if not (state := self.state()).status.is_busy:
+                break
+        if state.status.problem is not None:
+            raise InputError(state.status.problem)
+        return state
+
+    def results_of(self, state: State) -> Results:
+        """Return what follows from a state with a fit. Its form is not public."""
+        assert state.fit is not None
+        return Results(state.ledger, state.fit, self._seed, has_goal=True)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The classes, in the order in which they were added."""
+        return self._ledger.classes
+
+    def next_row(self) -> int | None:
+        """Return the most useful row to label or, in an audit, the next to answer.
+
+        It waits for the fit. None means that no row is left, or that the goal is met.
+        """
+        row = self.fitted_state().next_row
+        return None if row is None else int(self.dataset.table.row_numbers[row])
+
+    @property
+    def has_chosen_goal(self) -> bool:
+        """Whether someone has ever set a goal, or dropped one."""
+        return any(isinstance(event, events.GoalSet) for event in self._ledger.events)
+
+    def set_goal(
+        self,
+        accuracy: float | None = None,
+        *,
+        find: str | None = None,
+        recall: float | None = None,
+    ) -> None:
+        """Offer the rows that bring a goal nearest, as `Labelling.finish` asks them."""
+        with self._lock:
+            ledger = with_goal(
+                self.dataset, self._ledger, goal_of(accuracy, find, recall)
+            )
+            if ledger is not self._ledger:
+                self._offered = None
+                self._save(ledger if ledger.check is None else self._advanced(ledger))
+
+    def drop_goal(self) -> None:
+        """Go on offering the most useful rows, with no end."""
+        with self._lock:
+            self._offered = None
+            self._save(self._ledger.add(events.GoalSet(None)))
+
+    def label(self, rows: int | Iterable[int], name: str | None) -> None:
+        """Give rows a class, which may be a new one; None takes their labels away."""
+        places = self._positions(rows)
+        with self._lock:
+            self._check_no_audit()
+            ledger, ready = self._ledger, self._refitter.status.ready
+            name = None if name is None else self._called(name)
+            if all(ledger.label_of(row) == name for row in places):
+                return
+            answers = Answers(places, (name,) * len(places), _THE_PAGE)
+            if places.tolist() == [self._offered] and ready is not None:
+                find = ledger.goal.find if ledger.goal else None
+                predicted, confidence = predicted_before(ready.fit, places, find)
+                origin = (
+                    LabelOrigin.CHECKED if self._is_checking else LabelOrigin.ANSWERED
+                )
+                answers = replace(
+                    answers, origin=origin, predicted=predicted, confidence=confidence
+                )
+            self._add(answers)
+
+    def confirm(self, row: int) -> None:
+        """Keep a row's label, and stop listing it as suspect."""
+        with self._lock:
+            if (places := self._positions(row))[0] not in self._ledger.confirmed:
+                self._add(Marked(places, "confirmed"))
+
+    def skip(self, row: int) -> None:
+        """Do not offer this row again. For a goal, it counts as an error."""
+        with self._lock:
+            if self._ledger.audit is not None:
+                raise InputError("Skipping hard rows would flatter the audit.")
+            if (places := self._positions(row))[0] not in self._ledger.skipped:
+                self._add(Marked(places, "skipped"))
+
+    def restore_skipped(self) -> None:
+        """Offer the skipped rows again."""
+        with self._lock:
+            if skipped := sorted(self._ledger.skipped):
+                self._add(Marked(np.array(skipped), "restored"))
+
+    def undo(self) -> None:
+        """Take back the last change. An audit's start and its end are final."""
+        with self._lock:
+            if (step := self._last_action()) is None:
+                raise InputError("There is nothing to undo.")
+            rows: Sequence[int] = getattr(self._ledger.events[step], "rows", ())
+            self._save(ledger := self._ledger.undo(step))
+            if len(rows) == 1 and ledger.is_open[rows[0]]:
+                # A check goes on from its first open row, which is this one or earlier.
+                is_drawn = ledger.check is not None and rows[0] in ledger.check.rows
+                self._offered = None if is_drawn else int(rows[0])
+                self._is_checking = False
+
+    def add_class(self, name: str) -> None:
+        """Offer a class that has no label yet."""
+        with self._lock:
+            if (name := self._called(name)) not in self._ledger.classes:
+                self._add(events.ClassAdded(name))
+
+    def rename_class(self, old: str, new: str) -> None:
+        """Give a class another name. If that is another class's, the two merge."""
+        with self._lock:
+            self._check_no_audit()
+            self._check_class(old)
+            if (new := self._called(new, without=old)) != old:
+                self._add(events.ClassRenamed(old, new, new in self._ledger.classes))
+
+    def remove_class(self, name: str) -> None:
+        """Stop offering a class, and take away its labels."""
+        with self._lock:
+            self._check_no_audit()
+            self._check_class(name)
+            self._add(events.ClassRemoved(name))
+
+    def start_audit(self, count: int = 200, accept: float = DEFAULT_ACCEPT) -> None:
+        """Draw `count` unlabelled rows at random, and freeze the labels.
+
+        `accept` is the share of the accepted rows that must be right.
+        """
+        check_count("count", count)
+        check_accept(accept)
+        with self._lock:
+            ledger = self._ledger
+            if ledger.audit is not None:
+                raise InputError("An audit is under way; end it first.")
+            taught = ledger.training_labels
+            if len(taught.classes) + len(taught.seeds) < 2 and not self.dataset.guess:
+                raise InputError("Label rows of at least two classes first.")
+            self._draw(count, accept)
+
+    def enlarge_audit(self, count: int) -> None:
+        """Draw `count` more rows for the audit that is under way."""
+        check_count("count", count)
+        with self._lock:
+            if self._ledger.audit is None:
+                raise InputError("No audit is under way.")
+            self._draw(count, self._ledger.audit.accept)
+
+    def _draw(self, count: int, accept: float) -> None:
+        ledger = self._ledger
+        seed = self._seed + sum(isinstance(e, events.AuditEnded) for e in ledger.events)
+        self._save(
+            ledger.add(draw_audit(self.dataset, ledger, count, accept, seed % 2**32))
+        )
+
+    def answer(self, row: int, name: str) -> None:
+        """Give the true class of a row of the audit. It is not learned from."""
+        with self._lock:
+            audit, places = self._ledger.audit, self._positions(row)
+            if audit is None or places[0] not in audit.rows:
+                raise InputError(f"Row {row} is not part of an audit.")
+            self._add(
+                Answers(places, (self._called(name),), _THE_PAGE, LabelOrigin.CHECKED)
+            )
+
+    def end_audit(self) -> None:
+        """Give up the audit's results, make its answers labels, and allow more."""
+        with self._lock:
+            if self._ledger.audit is not None:
+                self._add(events.AuditEnded())
+
+    def result(self) -> Job:
+        """Return a fitted job with all the labels, and the audit or the verdict."""
+        results = self.results_of(self.fitted_state())
+        return self._job_of(replace(results, fit=results.fit.reporting_to(no_progress)))

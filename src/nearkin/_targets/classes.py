@@ -1,0 +1,152 @@
+"""A column in which each row has one class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearkin._core.errors import InputError
+from nearkin._core.types import Array, Index, Mask
+from nearkin._core.wording import listed, quoted
+from nearkin._fewlabel.classifier import FewLabelClassifier
+from nearkin._io.cells import as_text, tidy, unnamed
+from nearkin._io.labels import likely_typos, read_labels
+from nearkin._io.numbers import read_numbers
+from nearkin._targets.predictions import Predictions
+
+#: More different numbers than this are many for classes. Fewer than the second count
+#: are never taken for a measurement.
+_MANY_CLASSES, _FEW_CLASSES = 20, 8
+#: Measured values seldom repeat: at least this share of the labels are different.
+_SELDOM_REPEATED = 0.4
+#: Codes of classes count up from about zero. With some classes not labelled yet, the
+#: usual step between those that are stays below this.
+_WIDEST_STEP = 5
+
+
+def _are_codes(values: Array) -> bool:
+    """Return whether sorted whole numbers look like 1, 2, 3 with some left out.
+
+    A run with none left out may start anywhere.
+    """
+    step = values[-1] / len(values)
+    if np.ptp(values) == len(values) - 1:
+        return True
+    return step <= _WIDEST_STEP and -1 <= values[0] <= 4 * step
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The `Target` of a column of classes.
+
+    Attributes
+    ----------
+    unlabeled, match_case
+        As for :meth:`nearkin.tables.Table.split`.
+    are_declared : bool
+        Whether the user has said that these are classes, however they look.
+    cased : tuple of str
+        The classes in which the table's own labels show that letter case matters.
+    """
+
+    name: str
+    unlabeled: Sequence[str] | None = None
+    match_case: bool = False
+    are_declared: bool = False
+    cased: tuple[str, ...] = ()
+
+    def parse(self, cells: pl.Series) -> tuple[pl.Series, list[str]]:
+        labels, warnings = read_labels(
+            cells.alias(self.name),
+            self.unlabeled,
+            match_case=self.match_case,
+            cased=self.cased,
+        )
+        return as_text(labels), warnings
+
+    def spelled(self, typed: Sequence[Any], known: Sequence[str]) -> list[str | None]:
+        text = as_text(pl.Series(list(typed), strict=False)).to_list()
+        new = [t for t in dict.fromkeys(text) if t is not None and t not in known]
+        if not new:
+            return text
+        # The empty cell stands for the unlabelled rows, on which -1's meaning depends.
+        read, _ = self.parse(pl.Series([*known, *new, None], dtype=pl.String))
+        first: dict[str | None, str | None] = {None: None}
+        for name, label in zip([*known, *new], read, strict=False):
+            first.setdefault(label, name.strip())
+        meant = dict(zip(new, read[len(known) :], strict=False))
+        return [first[meant[t]] if t in meant else t for t in text]
+
+    def check(self, labels: pl.Series) -> list[str]:
+        given = unnamed(labels).drop_nulls()
+        names = given.unique(maintain_order=True)
+        if self.are_declared or len(names) < _FEW_CLASSES:
+            return []
+        numbers = read_numbers(tidy(names), None, ".")
+        values, are_many = np.sort(numbers.values), len(names) > _MANY_CLASSES
+        repeat_seldom = len(names) >= _SELDOM_REPEATED * len(given)
+        is_measured = may_be = False
+        if not np.isnan(values).any():
+            if numbers.unit or (values != np.floor(values)).any():
+                is_measured = are_many or repeat_seldom
+            elif not _are_codes(values):
+                is_measured = repeat_seldom
+                may_be = are_many and float(np.ptp(values)) > 2 * len(names)
+        is_identifier = are_many and len(labels) == len(given) < 2 * len(names)
+        doubt = (
+            f"Column {quoted(self.name)} has {len(names):,} different values in "
+            f"{len(given):,} rows, such as {listed(names.head(3))}. It looks like a "
+            "measurement or an identifier, and nearkin predicts classes."
+        )
+        if is_measured or is_identifier:
+            raise InputError(
+                f"{doubt} If they really are classes, also name the column in "
+                "`categorical`."
+            )
+        return [f"{doubt} Each value is read as a class."] if may_be else []
+
+    def slips(self, labels: pl.Series) -> list[str]:
+        return likely_typos(labels.alias(self.name))
+
+    def typed(self, labels: pl.Series, dtype: pl.DataType) -> pl.Series:
+        if dtype == pl.Boolean:
+            typed = labels.str.to_lowercase().replace_strict(
+                {"true": True, "false": False}, default=None, return_dtype=pl.Boolean
+            )
+        elif dtype.is_numeric():
+            typed = labels.cast(dtype if dtype.is_integer() else pl.Int64, strict=False)
+        else:
+            return labels
+        # "07" and "7" are two classes, which must not become one number.
+        fits = typed.count() == labels.count() and typed.n_unique() == labels.n_unique()
+        return typed if fits else labels
+
+    def default_model(self, seed: int) -> Any:
+        return FewLabelClassifier(random_state=seed)
+
+    def doubt(self, predictions: Predictions) -> Array:
+        chances = predictions.probabilities
+        if chances.shape[1] == 1:
+            return 1 - chances[:, 0]
+        second, first = np.partition(chances, -2, axis=1)[:, -2:].T
+        return 1 - (first - second)
+
+    def loss(self, truth: Index, predicted: Index) -> Mask:
+        return truth != predicted
+
+    def columns(self, predictions: Predictions, *, details: bool) -> list[pl.Series]:
+        classes = predictions.classes.tolist()
+        codes = pl.Series(predictions.codes).set(
+            pl.Series(predictions.unreadable), None
+        )
+        columns = [
+            pl.Series(f"predicted_{self.name}", classes).gather(codes),
+            pl.Series("confidence", predictions.confidence).set(codes.is_null(), None),
+        ]
+        if details:
+            columns.append(pl.Series("unfamiliar", predictions.unfamiliar))
+            pairs = zip(classes, predictions.probabilities.T, strict=True)
+            columns += [pl.Series(f"probability_{label}", p) for label, p in pairs]
+        return columns
