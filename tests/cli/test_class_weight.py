@@ -9,7 +9,7 @@ LABEL = "label birds.csv -t species -o out.csv --ignore site,seen"
 
 
 def wrens():
-    return sum(row[-2] == "wren" for row in read_csv(Path("out.csv")))
+    return sum(row[-3] == "wren" for row in read_csv(Path("out.csv")))
 
 
 def test_a_weight_shifts_the_labels(nearkin):

@@ -30,11 +30,11 @@ def column(path, name):
     return [row[header.index(name)] for row in rows]
 
 
-def test_label_returns_the_table_as_it_was_with_two_more_columns(nearkin):
+def test_label_returns_the_table_as_it_was_with_three_more_columns(nearkin):
     result = nearkin.run(f"{LABEL} {CLEAN}")
     written = read_csv(OUT)
-    assert [row[:-2] for row in written] == read_csv(BIRDS)
-    assert written[0][-2:] == ["predicted_species", "confidence"]
+    assert [row[:-3] for row in written] == read_csv(BIRDS)
+    assert written[0][-3:] == ["predicted_species", "confidence", "label_source"]
     assert column(OUT, "predicted_species") == SPECIES * 15
     confidence = np.array(column(OUT, "confidence"), float)
     assert (confidence[:15] == 1).all()
@@ -63,6 +63,7 @@ def test_json_is_all_that_is_printed(nearkin):
             "columns",
             "unreached_groups",
             "audit",
+            "verdict",
             "output",
             "report",
             "notes",
@@ -96,7 +97,7 @@ def test_rows_without_measurements_are_flagged(nearkin):
 def test_an_earlier_result_is_kept_but_not_learned_from(nearkin):
     nearkin.run(LABEL)
     nearkin.run("label out.csv -t species -o new.csv")
-    assert [row[:-2] for row in read_csv(NEW)] == read_csv(OUT)
+    assert [row[:-3] for row in read_csv(NEW)] == read_csv(OUT)
     assert column(NEW, "confidence_2") == column(OUT, "confidence")
 
 
@@ -163,7 +164,7 @@ def test_a_final_separator_shifts_no_nameless_column(nearkin, fitted, new, clear
     nearkin.run(f"fit old.csv -t {fitted.split(',').index('{y}') + 1} -o m -m LMNN")
     if clear:
         nearkin.run("predict m new.csv -o out.csv")
-        assert [row[-2] for row in read_csv(OUT)[1:]] == truth
+        assert [row[-3] for row in read_csv(OUT)[1:]] == truth
     else:
         assert "not clear whether" in nearkin.error("predict m new.csv -o out.csv")
 
@@ -305,5 +306,5 @@ def test_wide_tables_with_any_column_names(nearkin, suffix):
     write_csv(NEW, [[*header, "^kind$"], *rows])
     report = "--report r.html" if suffix == "csv" else ""
     nearkin.run(f"label new.csv -t ^kind$ -o out.{suffix} -m PULLMS {report}")
-    assert read_table(f"out.{suffix}").cells.columns[:-3] == header
+    assert read_table(f"out.{suffix}").cells.columns[:-4] == header
     nearkin.run(f"neighbors out.{suffix} -t * -o near.{suffix} -m PULLMS")

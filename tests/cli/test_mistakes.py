@@ -68,13 +68,26 @@ def test_one_message_status_2_and_no_output(nearkin, rows, line, message):
     assert os.listdir() == ["birds.csv"]
 
 
-@pytest.mark.parametrize(("step", "n_warnings"), [(1, 0), (25, 1)])
-def test_scattered_whole_numbers_are_doubted_as_classes(nearkin, step, n_warnings):
-    rows = [[i / 7, 2700 + step * (i // 3) if i % 3 else ""] for i in range(75)]
+@pytest.mark.parametrize(
+    ("label", "n_labels", "is_refused"),
+    [
+        (lambda i: f"{100 + 7.31 * i:.2f}", 15, True),
+        (lambda i: f"${1000 + 37 * i:,}", 15, True),
+        (lambda i: f"{1.5 + 0.37 * i:.2f} €".replace(".", ","), 15, True),
+        (lambda i: 172 + 2 * (i // 2), 60, True),
+        (lambda i: 2700 + i // 2, 50, False),
+        (lambda i: 1 + 2 * i, 15, False),
+        (lambda i: 0.5 + i % 4, 8, False),
+    ],
+)
+def test_a_measurement_is_no_column_of_classes(nearkin, label, n_labels, is_refused):
+    rows = [[i / 7, label(i) if i < n_labels else ""] for i in range(75)]
     write_csv(BIRDS, [["bill", "mass"], *rows])
-    result = nearkin.json("label birds.csv -t mass -o out.csv -m PULLMS")
-    assert len(result["classes"]) == 25
-    assert sum("like a measurement" in w for w in result["warnings"]) == n_warnings
+    line = "suggest birds.csv -t mass -m LMNN"
+    if is_refused:
+        assert "measurement" in (message := nearkin.error(line))
+        assert "--categorical" in message
+    nearkin.run(line + " --categorical mass" * is_refused)
 
 
 def test_an_input_is_replaced_only_when_asked(nearkin):
@@ -90,7 +103,7 @@ def test_an_input_is_replaced_only_when_asked(nearkin):
         assert "--overwrite" in nearkin.error(f"label birds.csv -t species {output}")
     assert read_csv(BIRDS) == before
     nearkin.run("label birds.csv -t species -o link.csv --overwrite")
-    assert [row[:-2] for row in read_csv(BIRDS)] == before
+    assert [row[:-3] for row in read_csv(BIRDS)] == before
 
 
 @pytest.mark.parametrize(

@@ -13,5 +13,6 @@ OWN = {row: species(row) for row in range(2, 8)}
 
 def labels_of(bench):
     """Return a workbench's labels by the numbers of their rows."""
-    pairs = zip(bench.job.table.row_numbers, bench.state().labels, strict=True)
+    codes = bench.state().ledger.learned_codes
+    pairs = zip(bench.job.table.row_numbers, codes, strict=True)
     return {int(row): bench.classes[code] for row, code in pairs if code >= 0}

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from nearkin import PULLMS, FewLabelClassifier, Labelling, audit, suspect_labels
-from nearkin._checking.certification import certified_threshold, rows_needed
+from nearkin._checking.certification import Tallies, fewest_answers
 from nearkin._checking.counts import class_count
 from nearkin._checking.suspects import contradicted
 from nearkin.model_selection import hide_labels
@@ -36,24 +36,47 @@ def test_accepted_rows_seldom_fall_short(lowest, least_power):
     for _ in range(300):
         sample = rng.choice(5000, 200, replace=False)
         right = rng.random(200) < chance[sample]
-        threshold = certified_threshold(confidence, sample, right, 0.9)
+        threshold = Tallies.of(confidence, sample, right).threshold(0.9)
         short += threshold is not None and chance[confidence >= threshold].mean() < 0.9
         shares.append(0 if threshold is None else 1 - threshold)
     assert short <= 0.05 * 300
     assert least_power is None or np.mean(shares) > least_power * best
 
 
-@pytest.mark.parametrize(("accept", "fewest"), [(0.95, 59), (0.9, 29)])
-def test_the_fewest_answers_that_certify_are_named(accept, fewest):
-    assert accept**fewest <= 0.05 < accept ** (fewest - 1)
-    confidence = np.random.default_rng(0).random(1000)
-    for n in (5, fewest - 1, fewest):
-        inputs = confidence, np.arange(n), np.ones(n, bool), accept
-        assert (certified_threshold(*inputs) is None) == (n < fewest)
-        assert n == fewest or rows_needed(*inputs) == fewest - n
-    assert (
-        rows_needed(confidence, np.arange(200), np.arange(200) % 2 == 0, accept) is None
+def test_enlarging_a_sample_until_it_passes_is_safe():
+    """Every threshold's rows are just under 90% right, so each certificate is false."""
+    rng, places = np.random.default_rng(0), np.arange(3000)
+    right = np.floor((places + 1) * 0.102) == np.floor(places * 0.102)
+    right[-1], confidence = False, np.linspace(0.5, 1, 3000)
+    n_false = 0
+    for order in (rng.permutation(3000) for _ in range(100)):
+        looks = (
+            Tallies.of(confidence, order[:n], right[order[:n]])
+            for n in range(50, 400, 50)
+        )
+        n_false += any(look.threshold(0.9) for look in looks)
+    assert n_false <= 5
+
+
+@pytest.mark.parametrize("accept", [0.95, 0.9])
+def test_the_fewest_answers_that_certify_are_named(accept):
+    confidence, fewest = (
+        np.random.default_rng(0).random(1000),
+        fewest_answers(1000, accept),
     )
+    # No test at all can do with fewer than this.
+    assert 1 < fewest / (np.log(0.05) / np.log(accept)) < 1.7
+    for n in (5, fewest - 1, fewest):
+        tallies = Tallies.of(confidence, np.arange(n), np.ones(n, bool))
+        assert (tallies.threshold(accept) is None) == (n < fewest)
+        assert n == fewest or 0 <= tallies.rows_needed(accept, n, 1000) + n - fewest < 6
+
+
+def test_a_rare_class_that_the_model_overlooks_is_covered():
+    rng, member = np.random.default_rng(0), np.arange(5000) < 90
+    samples = (rng.choice(5000, 100, replace=False) for _ in range(300))
+    counts = [class_count(np.zeros(5000), rows, member[rows]) for rows in samples]
+    assert np.mean([count.low <= 90 <= count.high for count in counts]) >= 0.95
 
 
 @pytest.mark.parametrize(
@@ -153,10 +176,10 @@ def test_from_a_drawn_sample_to_certified_rows(nearkin):
     write_csv(CHECK, [header, *lines])
     line = f"label {TABLE} --audit check.csv --accept 0.9 -o audited.csv"
     small = nearkin.json(line)["audit"]
-    assert (small["n_accepted"], small["n_more"]) == (0, 9)
+    assert small["n_accepted"] == 0
     assert column("audited.csv", "accepted").count("true") == 15 + 20
 
-    nearkin.run(f"audit {TABLE} --audit check.csv -n 9 -o more.csv")
+    nearkin.run(f"audit {TABLE} --audit check.csv -n {small['n_more']} -o more.csv")
     header, lines = typed("more.csv")
     write_csv(Path("more.csv"), [header, *lines])
     summary = nearkin.json(f"{line} --audit more.csv")
@@ -165,21 +188,84 @@ def test_from_a_drawn_sample_to_certified_rows(nearkin):
     assert set(column("audited.csv", "accepted")) == {"true"}
 
 
-def test_what_ends_the_guarantee_is_said(nearkin):
-    nearkin.run(f"audit {TABLE} -n 10 -o check.csv")
+@pytest.fixture
+def audited(nearkin):
+    """Answer an audit of 150 birds, and return what `label` then says with options."""
+    write_csv(Path("birds.csv"), [HEADER, *birds(150)])
+    nearkin.run(f"audit {TABLE} -n 60 -o check.csv")
     header, lines = typed(CHECK)
+    write_csv(CHECK, [header, *lines])
+    return lambda more="": nearkin.json(
+        f"label {TABLE} --audit check.csv --accept 0.9 -o out.csv {more}"
+    )
+
+
+def test_an_audit_follows_a_sorted_table_and_covers_no_later_row(audited):
+    assert audited()["audit"]["n_accepted"] == 135
+    write_csv(Path("birds.csv"), [HEADER, *birds(150)[::-1]])
+    assert audited()["audit"]["n_accepted"] == 135
+    write_csv(Path("birds.csv"), [HEADER, *birds(180)])
+    assert "does not cover 30 rows" in audited()["warnings"][0]
+    assert column("out.csv", "accepted") == ["true"] * 150 + ["false"] * 30
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_drawn_rows_without_an_answer_count_as_wrong(audited, is_deleted):
+    header, *lines = read_csv(CHECK)
+    emptied = [] if is_deleted else [[*line[:2], "", *line[3:]] for line in lines[:12]]
+    write_csv(CHECK, [header, *emptied, *lines[12:]])
+    summary = audited()
+    assert summary["audit"]["n_accepted"] == 0
+    assert summary["audit"]["accuracy"]["low"] < 0.8
+    assert "12 drawn rows got no answer" in summary["warnings"][0]
+
+
+@pytest.mark.parametrize("slip", ["more labels", "no marks", "another row"])
+def test_what_is_no_random_sample_certifies_nothing(audited, slip):
+    header, *lines = read_csv(CHECK)
+    other = min({*range(20, 150)} - {int(line[0]) for line in lines})
+    write_csv(Path("more.csv"), [["row", "species"], [other, truth(other)]])
+    if slip == "no marks":
+        write_csv(CHECK, [[line[0], line[2]] for line in (header, *lines)])
+    elif slip == "another row":
+        lines[0] = [other, lines[0][1], truth(other), *birds(150)[other - 2][:-1]]
+        write_csv(CHECK, [header, *lines])
+    found = audited("--labels more.csv" * (slip == "more labels"))["audit"]
+    assert (found["n_accepted"], found["accuracy"]["low"]) == (0, 0)
+    assert "certifies nothing" in found["verdict"]
+    assert sum(map(bool, column("out.csv", "species"))) >= 15 + 60
+
+
+def test_the_answers_are_in_the_output_and_survive_as_labels(audited, nearkin):
+    header, *lines = read_csv(CHECK)
     lines[0][2] = "owl"
-    write_csv(CHECK, [header, *lines[:-2]])
-    write_csv(Path("picked.csv"), [["row", "species"], [30, truth(30)]])
-    for options, message in (
-        ("--audit check.csv", "2 drawn rows got no answer"),
-        ("--labels check.csv", "ends that audit's guarantee"),
-        ("--audit picked.csv", "drawn at random"),
-        ("--labels check.csv --audit check.csv", "not learned from"),
-    ):
-        warnings = nearkin.json(f"label {TABLE} {options} -o out.csv")["warnings"]
-        assert any(message in warning for warning in warnings), options
-    assert column("out.csv", "predicted_species")[int(lines[0][0]) - 2] == "owl"
+    write_csv(CHECK, [header, *lines])
+    audited()
+    assert column("out.csv", "label_source")[int(lines[0][0]) - 2] == "checked: owl"
+    assert nearkin.json(f"label {TABLE} --labels out.csv -o new.csv")["n_given"] == 75
+    assert column("new.csv", "species") == column("out.csv", "species")
+    assert audited("--labels new.csv")["audit"]["n_accepted"] > 0
+
+
+def test_a_new_sample_is_another_unless_the_seed_is_given(nearkin):
+    lines = [
+        f"audit {TABLE} -n 10 -o check.csv {seed}"
+        for seed in ("", "", "--seed 1", "--seed 1")
+    ]
+    first, second, third, fourth = (nearkin.json(line)["rows"] for line in lines)
+    assert first != second
+    assert third == fourth
+
+
+def test_a_poor_model_is_not_blamed_on_the_sample():
+    rng = np.random.default_rng(0)
+    X, truth = rng.normal(size=(2000, 2)), rng.integers(2, size=2000)
+    y, rows = np.where(np.arange(2000) < 20, truth, -1), np.arange(20, 120)
+    found = audit(
+        LogisticRegression().fit(X[:20], y[:20]), X, y, rows, truth[rows], 0.9
+    )
+    assert found.n_more is None
+    assert "not good enough" in found.verdict
 
 
 def test_a_group_without_labels_is_named_and_visited_first():

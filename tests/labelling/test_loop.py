@@ -9,11 +9,8 @@ from pathlib import Path
 import openpyxl
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from nearkin import PULLMS, Labelling
-from nearkin._labelling.comparing import changed_cells
 from tests.tables.samples import HEADER, SPECIES, birds, read_csv, write_csv
 
 BIRDS, NEXT, OUT = Path("birds.csv"), Path("next.csv"), Path("out.csv")
@@ -55,10 +52,8 @@ def test_three_rounds_by_pasting_the_printed_commands(nearkin):
         path = Path(line.split()[-1])
         assert read_csv(path)[0][:2] == ["row", "species"]
         write_csv(path, as_excel_saves(*typed(path)), delimiter=";")
-        line = (
-            following.strip().removeprefix("nearkin ").replace(" --output", " -n 4 -o")
-        )
-    summary = nearkin.json(line.replace("suggest", "label").replace("-n 4", ""))
+        line = following.strip().removeprefix("nearkin ")
+    summary = nearkin.json(line.replace("suggest", "label").replace("--count 4", ""))
     assert (summary["n_given"], summary["warnings"]) == (12, [])
     assert column(summary["output"], "predicted_species") == SPECIES * 15
     assert sum(map(bool, column(summary["output"], "species"))) == 12
@@ -111,7 +106,6 @@ def test_keys_survive_another_order_and_lost_zeros(nearkin):
         ([["ring id", "species"], [900, "wren"]], "--key 1", "not in the table's"),
         ([["site", "species"], ["north", "wren"]], "--key site", "Several rows"),
         ([["row", "species"], [20, "wren"]], "--accept 0.9", "needs --audit"),
-        ([["row", "species"], [20, "wren"]], "--scheduler local", "do not apply"),
     ],
 )
 def test_nothing_is_guessed_at(nearkin, lines, options, message):
@@ -120,41 +114,16 @@ def test_nothing_is_guessed_at(nearkin, lines, options, message):
     assert message in nearkin.error(line)
 
 
-def test_a_table_that_has_changed_is_noticed(nearkin):
+def test_a_row_that_has_changed_is_noticed(nearkin):
     nearkin.run(f"suggest {TABLE} -n 3 -o next.csv")
     header, lines = typed(NEXT)
     write_csv(NEXT, [header, *lines])
-    write_csv(BIRDS, [HEADER, *birds()[:15], birds(46)[-1], *birds()[15:]])
+    rows = birds()
+    rows[int(lines[0][0]) - 2][2] = "99.99"
+    write_csv(BIRDS, [HEADER, *rows])
     line = f"label {TABLE} --labels next.csv -o out.csv"
-    assert "The table has changed" in nearkin.error(line)
+    assert "fits no row of the table: it has" in nearkin.error(line)
     assert nearkin.json(f"{line} --key 'ring id'")["n_given"] == 18
-
-
-@pytest.mark.parametrize(
-    ("original", "saved", "same"),
-    [
-        *(("007", "7", True), ("1.50", "1,5", True), ("true", "TRUE", True)),
-        *(("123456789012", "1.23457E+11", True), ("1-2", "02-Jan", True)),
-        *(("2024-03-01 10:15:42", "3/1/24 10:15", True), ("=a", "#NAME?", True)),
-        *(("Müller", "MÃ¼ller", True), ("北京", "??", True), ("北京", "東京", False)),
-        *(("1.5", "1.6", False), ("2024-03-01", "05/03/2024", False)),
-        *(("north", "south", False), (None, "5", False), ("A1", "A2", False)),
-    ],
-)
-def test_what_a_spreadsheet_does_is_no_change(original, saved, same):
-    cells = pl.Series([original], dtype=pl.String), pl.Series([saved])
-    assert len(changed_cells(*cells)) == (not same)
-
-
-@given(st.permutations(range(12)), st.integers(1, 12))
-def test_labels_reach_their_rows_in_any_order(order, n_lines):
-    frame = pl.DataFrame({"x": [i * i / 7 for i in range(12)]})
-    lines = frame.with_row_index("row", 1).with_columns(kind=pl.format("k{}", "row"))
-    expected = [f"k{i + 1}" if i in order[:n_lines] else None for i in range(12)]
-    job = Labelling(frame, "kind", labels=lines[order[:n_lines]])
-    assert job.labels.to_list() == expected
-    whole = frame.with_columns(kind=pl.Series(expected, dtype=pl.String))[order]
-    assert Labelling(frame, "kind", labels=whole).labels.to_list() == expected
 
 
 def correct(row, label):
@@ -170,8 +139,7 @@ def test_corrections_in_a_sorted_output_become_labels(nearkin):
     assert summary["n_given"] == 16
     assert column("new.csv", "species")[18] == "thrush"
     other = nearkin.json("label birds.csv -t species --labels out.csv -o new.csv")
-    assert other["n_given"] == 15
-    assert "cannot be found" in other["warnings"][0]
+    assert (other["n_given"], other["warnings"]) == (16, [])
 
 
 def test_a_second_run_replaces_its_own_columns(nearkin):
@@ -180,7 +148,12 @@ def test_a_second_run_replaces_its_own_columns(nearkin):
     write_csv(OUT, [header, *lines])
     again = TABLE.replace("birds", "out")
     assert nearkin.json(f"label {again} --replace -o new.csv")["n_given"] == 16
-    assert read_csv(Path("new.csv"))[0] == [*HEADER, "predicted_species", "confidence"]
+    assert read_csv(Path("new.csv"))[0] == [
+        *HEADER,
+        "predicted_species",
+        "confidence",
+        "label_source",
+    ]
 
 
 def test_labels_can_be_set_and_taken_away_in_python(nearkin):
@@ -219,11 +192,8 @@ def test_overwrite_keeps_an_input_that_holds_more(nearkin, command, title):
     assert Path("birds.kept-1.csv").read_bytes() == before
 
 
-@pytest.mark.parametrize("name", ["mine.csv", "mine.txt"])
-def test_a_report_replaces_no_table(nearkin, name):
-    Path(name).write_text("a,b\n1,2\n")
-    nearkin.error(f"label {TABLE} -o out.csv --report {name}")
-    assert Path(name).read_text() == "a,b\n1,2\n"
+def test_a_report_is_not_named_like_a_table(nearkin):
+    assert "mine.html" in nearkin.error(f"label {TABLE} -o out.csv --report mine.csv")
 
 
 def test_the_output_is_written_when_nobody_reads_the_summary(nearkin):

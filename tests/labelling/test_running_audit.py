@@ -7,8 +7,6 @@ from scipy import stats
 
 from nearkin import Labelling
 from nearkin._core.errors import InputError
-from nearkin._labelling.live.running_audit import audit_so_far
-from nearkin._labelling.live.work import Sample
 from tests.labelling.rows import OWN, labels_of, species
 
 
@@ -23,19 +21,21 @@ def answer_all(bench):
 def test_the_result_is_that_of_the_two_files_on_the_command_line(bench, table):
     bench.label(20, "wren")
     bench.start_audit(30, 0.8)
-    bench.answer(row := bench.next_row(), species(row))
-    assert bench.result().audit() is None
-    assert len(answer_all(bench)) == 29
+    assert len(answer_all(bench)) == 30
     answers = table.with_name("birds.species.audit.csv")
     job = Labelling(table, "species", labels=bench.path, audit=answers, accept=0.8)
-    state = bench.fitted_state()
-    for found in (
-        bench.result().audit(),
-        audit_so_far(state.status.fit, state.work.audit),
-    ):
+    for found in (bench.result().audit(), Labelling(table, "species").audit()):
         assert (found.n_audited, found.warnings) == (30, ())
         assert str(found) == str(job.audit())
     assert job.audit().accepted.any()
+
+
+def test_the_advice_to_audit_more_can_be_followed(bench):
+    bench.start_audit(5, 0.8)
+    answer_all(bench)
+    bench.enlarge_audit(bench.result().audit().n_more)
+    answer_all(bench)
+    assert bench.result().audit().accepted.any()
 
 
 def test_the_sample_is_fixed_and_the_labels_are_frozen(bench):
@@ -81,23 +81,21 @@ def test_no_early_stop_looks_better_than_the_whole_sample(tmp_path):
     labels = [*truth[:20], *[None] * 180]
     frame = pl.DataFrame({"u": x[:, 0], "v": x[:, 1], "y": labels})
     with Labelling(frame, "y").workbench(tmp_path / "y.csv") as bench:
-        fit = bench.fitted_state().status.fit
-    rows = rng.permutation(np.arange(20, 200))[:60]
-    is_right = fit.predictions.labels[rows] == truth[rows]
-    assert 0 < is_right.sum() < 60
-    # The luckiest order: every mistake comes last.
-    rows = rows[np.argsort(~is_right, kind="stable")].tolist()
-
-    def after(n):
-        answers = {row: str(truth[row]) for row in rows[:n]}
-        return audit_so_far(fit, Sample(tuple(rows), 0.7, answers))
-
-    whole = after(60)
+        predicted = bench.result().predictions().labels
+        bench.start_audit(60, 0.7)
+        rows = pl.read_csv(tmp_path / "y.audit.csv")["row"].to_numpy() - 1
+        is_right, looks = predicted[rows] == truth[rows], []
+        assert 0 < is_right.sum() < 60
+        # The luckiest order: every mistake comes last.
+        for row in rows[np.argsort(~is_right, kind="stable")].tolist():
+            bench.answer(row + 1, truth[row])
+            looks.append(bench.result().audit())
+    whole = looks.pop()
     assert whole.accepted.any()
     assert whole.accuracy.low == pytest.approx(
         stats.beta.ppf(0.025, is_right.sum(), 61 - is_right.sum())
     )
-    for early in map(after, range(1, 60, 6)):
+    for early in looks:
         assert early.accuracy.low <= whole.accuracy.low
         assert early.accuracy.high >= whole.accuracy.high
         assert not (early.accepted & ~whole.accepted).any()

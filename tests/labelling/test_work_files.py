@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import openpyxl
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -13,19 +14,10 @@ from hypothesis import strategies as st
 
 from nearkin import Labelling
 from nearkin._core.errors import InputError
-from nearkin._labelling.live import workbench
-from nearkin.tables import TableEncoder
+from nearkin.tables import TableEncoder, read_table
 from tests.labelling.rows import OWN, labels_of
-from tests.media.samples import picture_folder
+from tests.media.samples import messages, picture_folder
 from tests.tables.samples import HEADER, SPECIES, birds, read_csv, write_csv
-
-
-@pytest.fixture(autouse=True, scope="module")
-def no_fits():
-    """The files do not depend on the model, and these tests start many workbenches."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(workbench, "fit_lesson", lambda *_: None)
-        yield
 
 
 def resumed(table, **settings):
@@ -78,8 +70,15 @@ def test_a_restart_keeps_skipped_rows_unused_classes_and_an_audit(bench, table):
     bench.answer(bench.state().next_row + 2, "kite")
     bench.close()
     with resumed(table) as again:
-        assert again.state().work == bench.state().work
-        assert again.notes == ["Read 1 label from birds.species.labels.csv."]
+        now, then = again.state(), bench.state()
+        assert (again.classes, now.next_row) == (bench.classes, then.next_row)
+        assert (now.ledger.skipped, now.ledger.confirmed) == ({7}, {0})
+        assert now.ledger.codes.tolist() == then.ledger.codes.tolist()
+        assert now.ledger.audit.accept == 0.8
+        assert again.notes == [
+            "Read 1 label from birds.species.labels.csv.",
+            "Read 1 answer from birds.species.audit.csv.",
+        ]
 
 
 def test_a_correction_replaces_a_label_from_another_file(table, tmp_path):
@@ -183,26 +182,29 @@ def test_a_data_frame_needs_a_file_for_its_labels(table):
         resumed(pl.read_csv(table))
 
 
-def test_rows_may_be_added_but_a_sorted_table_is_noticed(bench, table):
-    bench.label(20, "wren")
+def test_labels_and_skips_follow_a_table_that_is_extended_and_sorted(bench, table):
+    bench.label(20, "owl")
+    bench.skip(21)
     bench.close()
-    write_csv(table, [HEADER, *birds(70, 6)])
-    with resumed(table) as again:
-        assert labels_of(again) == OWN | {20: "wren"}
     write_csv(table, [HEADER, *birds(70, 6)[::-1]])
-    with pytest.raises(InputError, match="To start afresh"):
-        resumed(table)
+    with resumed(table) as again:
+        assert labels_of(again) == {73 - r: k for r, k in (OWN | {20: "owl"}).items()}
+        assert again.state().ledger.skipped == {73 - 21 - 2}
+        again.undo()
+        again.undo()
+        assert len(labels_of(again)) == len(OWN)
 
 
-def test_the_labels_follow_a_sorted_table_as_the_refusal_says(bench, table):
+def test_the_labels_follow_an_edited_row_as_the_refusal_says(bench, table):
     bench.label(20, "owl")
     bench.close()
-    write_csv(table, [HEADER, *birds(60, 6)[::-1]])
-    with pytest.raises(InputError, match="by a `key`, also give this file as `labels`"):
-        resumed(table, key="ring id")
-    job = Labelling(table, "species", labels=bench.path, key="ring id")
-    with job.workbench(table.with_name("more.csv")) as again:
-        assert labels_of(again)[2 + 61 - 20] == "owl"
+    rows = birds(60, 6)
+    rows[18][2] = "99.99"
+    write_csv(table, [HEADER, *rows[::-1]])
+    with pytest.raises(InputError, match=r"fits no row.* set `key`"):
+        resumed(table)
+    with resumed(table, key="ring id") as again:
+        assert labels_of(again)[63 - 20] == "owl"
 
 
 def test_an_unusable_name_in_the_file_of_labels_is_located(bench, table):
@@ -217,19 +219,109 @@ def test_a_label_that_was_since_typed_into_the_table_must_agree(bench, table):
     bench.label(8, "robin")
     bench.close()
     write_csv(table, [HEADER, *birds(60, 7)])
-    with pytest.raises(InputError, match="Row 8 has been labelled 'wren' since"):
+    with pytest.raises(InputError, match="Row 8 is 'wren' in the table, but 'robin'"):
         resumed(table)
 
 
-def test_an_audit_of_other_labels_ends_and_its_answers_stay(bench, table):
+def test_an_audit_of_other_labels_certifies_nothing_and_keeps_its_answers(bench, table):
     bench.start_audit(5)
-    bench.answer(row := bench.state().next_row + 2, "kite")
+    bench.answer(row := bench.next_row(), "kite")
     bench.close()
-    write_csv(table, [HEADER, *birds(61, 6)])
+    rows = birds(60, 6)
+    rows[0][-1] = "robin"
+    write_csv(table, [HEADER, *rows])
     with resumed(table) as again:
-        assert again.state().work.audit is None
-        assert "so it has ended" in again.notes[-1]
-    assert read_as_labels(table, again.path) == OWN | {row: "kite"}
+        assert "have changed since it was drawn" in again.result().audit().verdict
+        again.end_audit()
+    assert read_as_labels(table, again.path) == OWN | {2: "robin", row: "kite"}
+
+
+@pytest.mark.parametrize(
+    "lost", [".birds.species.nearkin.json", "birds.species.audit.csv"]
+)
+def test_an_audit_survives_the_loss_of_either_of_its_files(bench, table, lost):
+    bench.start_audit(54)
+    while (row := bench.next_row()) is not None:
+        bench.answer(row, SPECIES[(row - 2) % 3])
+    before = bench.result().audit()
+    bench.close()
+    table.with_name(lost).unlink()
+    with resumed(table) as again:
+        assert str(again.result().audit()) == str(before)
+    assert before.accepted.any()
+
+
+def test_a_log_of_a_later_version_is_refused_and_kept(bench, table):
+    bench.label(20, "wren")
+    bench.close()
+    log = table.with_name(".birds.species.nearkin.json")
+    log.write_text(text := log.read_text().replace('"version": 2', '"version": 3'))
+    with pytest.raises(InputError, match="later nearkin"):
+        resumed(table)
+    assert log.read_text() == text
+
+
+def test_other_commands_use_the_saved_labels_and_say_so(bench, table):
+    bench.label(20, "owl")
+    job = Labelling(table, "species")
+    assert job.labels[18] == "owl"
+    assert "Read 1 label from birds.species.labels.csv." in job.notes
+    assert Labelling(table, "species", save=False).labels[18] is None
+
+
+@pytest.mark.parametrize("keeps_log", [True, False])
+def test_changed_classes_stay_changed_after_a_restart(table, keeps_log):
+    with resumed(table) as bench:
+        bench.rename_class("wren", "Wren")
+        bench.rename_class("robin", "thrush")
+    if not keeps_log:
+        table.with_name(".birds.species.nearkin.json").unlink()
+    with resumed(table) as again:
+        assert again.classes == ("thrush", "Wren")
+        assert set(again.result().predictions().labels) == {"thrush", "Wren"}
+
+
+@pytest.mark.parametrize("in_job", [True, False])
+def test_named_classes_stay_changed_and_keep_their_predictions(tmp_path, in_job):
+    frame, truth, _ = messages(80)
+    frame.write_csv(path := tmp_path / "messages.csv")
+    names = ["delivery", "billing", "price"]
+
+    def start():
+        job = Labelling(path, "topic", classes=names if in_job else None)
+        return job.workbench(classes=names)
+
+    with start() as bench:
+        bench.remove_class("price")
+        bench.rename_class("billing", "money")
+    with start() as again:
+        assert again.classes == ("delivery", "money")
+        labels = again.result().predictions().labels
+    assert ((labels == "money") == (truth == "billing")).mean() > 0.9
+
+
+def test_two_sheets_of_a_workbook_keep_their_own_labels(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("2025")):
+        for row in [HEADER, *birds(12, 6)]:
+            sheet.append(row)
+    book.save(path := tmp_path / "birds.xlsx")
+    for sheet, name in (("2025", "owl"), ("1", "kite")):
+        with resumed(read_table(path, sheet=sheet)) as bench:
+            bench.label(10, name)
+    for sheet, name in (("2025", "owl"), ("1", "kite")):
+        assert Labelling(read_table(path, sheet=sheet), "species").labels[8] == name
+
+
+def test_ignored_columns_are_in_no_side_file(table):
+    rows = [[*row, f"secret-{row[0]}"] for row in birds(60, 6)]
+    write_csv(table, [[*HEADER, "owner"], *rows])
+    with resumed(table, encoder=TableEncoder(ignore=["owner"])) as bench:
+        bench.label(20, "wren")
+        bench.start_audit(5)
+    others = [path for path in table.parent.iterdir() if path != table]
+    assert len(others) >= 3
+    assert not any(b"secret" in path.read_bytes() for path in others)
 
 
 def test_labels_follow_their_pictures_when_the_folder_grows_and_moves(tmp_path):

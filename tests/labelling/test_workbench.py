@@ -10,8 +10,7 @@ from polars.testing import assert_frame_equal
 
 from nearkin import Labelling
 from nearkin._core.errors import InputError
-from nearkin._fewlabel import groundwork
-from nearkin._labelling.live import refitting, workbench
+from nearkin._labelling import refitting
 from tests.labelling.rows import OWN, labels_of, species
 from tests.media.samples import messages
 from tests.tables.samples import HEADER, SPECIES, birds, write_csv
@@ -150,16 +149,16 @@ def test_named_classes_of_messages_are_predicted_before_any_label(tmp_path):
 
 def test_labels_wait_for_no_fit_and_only_the_last_is_fitted(bench, monkeypatch):
     bench.next_row()
-    real, fitted = workbench.fit_lesson, []
+    real, fitted = refitting.make_ready, []
     has_started, may_end = threading.Event(), threading.Event()
 
-    def held_up(job, lesson, *rest):
-        fitted.append(len(lesson.labels))
+    def held_up(results):
+        fitted.append(results.ledger.is_known.sum() - len(OWN))
         has_started.set()
         may_end.wait(30)
-        return real(job, lesson, *rest)
+        return real(results)
 
-    monkeypatch.setattr(workbench, "fit_lesson", held_up)
+    monkeypatch.setattr(refitting, "make_ready", held_up)
     for _ in range(4):
         row = bench.state().next_row + 2
         bench.label(row, species(row))
@@ -182,18 +181,9 @@ def test_labels_that_come_together_cost_one_fit(bench, monkeypatch):
     assert bench.fitted_state().status.n_finished == before + 1
 
 
-def test_a_refit_reuses_what_was_learned_without_labels(bench, monkeypatch):
-    row = bench.next_row()
-    monkeypatch.setattr(groundwork, "_fit_groundwork", lambda *_: 1 / 0)
-    for _ in range(2):
-        bench.label(row, species(row))
-        row = bench.next_row()
-    assert bench.result().labels.count() == 8
-
-
 def test_a_failed_fit_is_told_and_the_next_one_runs(bench, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(workbench, "fit_lesson", lambda *_: 1 / 0)
+        patch.setattr(refitting, "make_ready", lambda *_: 1 / 0)
         bench.label(20, "wren")
         with pytest.raises(InputError, match="The fit failed: division by zero"):
             bench.result()

@@ -82,7 +82,11 @@ def test_a_folder_is_labelled_past_its_broken_files(nearkin, photos):
     assert "'photos/cut.png' (damaged)" in result["warnings"][0]
     assert any("notes.txt" in note for note in result["notes"])
     rows = {row["image"]: row for row in pl.read_csv("out.csv").to_dicts()}
-    assert rows.pop("photos/cut.png")["confidence"] == 0.5
+    broken = rows.pop("photos/cut.png")
+    assert (broken["predicted_class"], broken["confidence"]) == (None, None)
+    near = nearkin.json(f"neighbors photos -n 16 {PIXELS}")["neighbors"]
+    assert len(near) == 16 * 15
+    assert len({line[key] for line in near for key in ("row", "neighbor_row")}) == 16
     assert (len(rows), result["n_given"]) == (16, 6)
     assert all(Path(k).name.startswith(v["predicted_class"]) for k, v in rows.items())
     assert Path("r.html").read_text().count('<img src="data:image/jpeg') > 16

@@ -101,3 +101,14 @@ def test_a_typed_list_and_an_audit_are_read_whole(files_without_page):
     assert labels_by_row(job) == OWN | typed
     assert (job.audit().n_audited, job.audit().warnings) == (50, ())
     assert job.audit().accepted.sum() > 60
+
+
+def test_a_corrected_output_keeps_its_corrections_as_the_refusal_says(files_without_page):
+    with pytest.raises(ValueError, match="copy them into column 'species'"):
+        Labelling("birds.csv", "species", labels="corrected.csv")
+    old = pl.read_csv("corrected.csv", infer_schema=False)
+    owls = pl.when(pl.col("predicted_species") == "owl").then("predicted_species")
+    new = old.with_columns(species=owls.otherwise("species"))
+    job = Labelling("birds.csv", "species", labels=new.drop("predicted_species", "confidence"))
+    assert [row for row, name in labels_by_row(job).items() if name == "owl"] == [40, 41, 42]
+    assert job.labels.count() == 6 + 5 + 3

@@ -83,8 +83,8 @@ def test_the_page_in_a_browser(hostile):
 
         written = read_csv(hostile.with_name("out.csv"))
         shown = page.locator("#uncertain .subject td:first-child").all_inner_texts()
-        lowest = sorted(float(row[-1]) for row in written[1:])[:8]
-        assert [float(written[int(number) - 1][-1]) for number in shown] == lowest
+        lowest = sorted(float(row[-2]) for row in written[1:])[:8]
+        assert [float(written[int(number) - 1][-2]) for number in shown] == lowest
         assert page.locator("#uncertain tbody tr").count() == 8 * 4
 
         for width in (1280, 375):

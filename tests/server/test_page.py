@@ -97,22 +97,57 @@ def test_a_table_from_no_labels_to_an_audited_download(page, tmp_path):
         expect(page.locator(".figures b")).to_contain_text(["6", "3", "54"])
         assert fits_the_window(page)
 
-        go(page, "Audit and finish")
+        go(page, "Download and audit")
         page.get_by_label("Share that must be right").select_option("80%")
-        page.get_by_label("Rows to check").fill("15")
+        expect(page.get_by_text("Certifying takes at least 1")).to_be_visible()
+        page.get_by_label("Rows to check").fill("5")
+        page.keyboard.press("Enter")
+        assert server.get("state")["audit"] is None, "So few could certify nothing."
+        page.get_by_label("Rows to check").fill("20")
         page.keyboard.press("Enter")
         expect(page.get_by_text("its prediction is hidden")).to_be_visible()
         expect(page.locator(".chance")).to_have_count(0)
-        label(page, species, 15)
-        # The exact interval for 15 of 15 starts at 0.025 ** (1 / 15).
-        expect(page.get_by_text("predicted rightly (78% to 100%)")).to_be_visible()
+        label(page, species, 20)
+        # The exact interval for 20 of 20 starts at 0.025 ** (1 / 20).
+        expect(page.get_by_text("predicted rightly (83% to 100%)")).to_be_visible()
         assert fits_the_window(page)
 
         frame = pl.read_csv(download(page, "table"))
         assert frame["predicted_species"].to_list() == SPECIES * 20
-        assert (frame["species"].count(), frame["accepted"].sum() > 21) == (6, True)
+        assert (frame["species"].count(), frame["accepted"].sum() > 26) == (26, True)
         assert load(download(page, "model")).classes_.tolist() == sorted(SPECIES)
-        assert "15 " in download(page, "report").read_text().split('id="audit"')[1]
+        assert "20 " in download(page, "report").read_text().split('id="audit"')[1]
+
+
+def test_a_goal_leads_from_no_labels_to_a_certified_download(page, tmp_path):
+    table = write_csv(tmp_path / "birds.csv", [HEADER, *birds(150, 0)])
+    with in_a_thread(Labelling(table, "species")) as server:
+        page.goto(server.address)
+        page.get_by_label("Goal", exact=True).select_option("of all rows right")
+        page.get_by_label("Share that the goal asks for").select_option("80%")
+        expect(page.get_by_text("Too early to estimate")).to_be_visible()
+        n_checked = 0
+        while (state := server.settled())["card"]:
+            expect(page.locator(".card:visible h2")).to_have_text(
+                f"Row {state['card']['row']}"
+            )
+            if state["checking"]:
+                n_checked += 1
+                expect(page.get_by_text("its prediction is hidden")).to_be_visible()
+                expect(page.locator(".chance")).to_have_count(0)
+            label(page, species, 1)
+        assert n_checked > 10
+        sentence = "With 95% certainty, at least 80% of the 150 rows are right."
+        expect(page.get_by_text(sentence)).to_be_visible()
+        expect(page.locator(".goal progress")).to_have_js_property("value", 1)
+        assert len(page.locator(".goal polyline").get_attribute("points").split()) > 5
+        assert fits_the_window(page)
+        go(page, "Download and audit")
+        frame = pl.read_csv(download(page, "table"))
+    assert frame["predicted_species"].to_list() == SPECIES * 50
+    assert (
+        "30 wrong, at most" in frame.filter(pl.col("species").is_null())["verdict"][0]
+    )
 
 
 def test_messages_from_no_labels_to_a_download(page, tmp_path):
@@ -126,7 +161,7 @@ def test_messages_from_no_labels_to_a_download(page, tmp_path):
         go(page, "Explore")
         page.locator("#line-0").click()
         expect(page.locator(".why").first).to_contain_text("both say “abroad”")
-        go(page, "Audit and finish")
+        go(page, "Download and audit")
         predicted = pl.read_csv(download(page, "table"))["predicted_topic"]
     assert (predicted.to_numpy() == truth).mean() > 0.9
 
@@ -143,7 +178,7 @@ def test_pictures_from_no_labels_to_a_download(page, tmp_path):
         expect(page.locator(".card dd")).to_have_text(shown.name)
         label(page, lambda row: truth[row - 2], 4)
         expect(page.locator(".gallery img")).to_have_count(4)
-        go(page, "Audit and finish")
+        go(page, "Download and audit")
         frame = pl.read_csv(download(page, "table"))
     assert [Path(path).name for path in frame["image"]] == [
         path.name for path in job.pictures()
@@ -188,7 +223,7 @@ def test_a_click_labels_and_the_next_row_is_shown_from_its_top(page, tmp_path):
             row = shown_row(page)
             cells.evaluate("(cells, top) => (cells.scrollTop = top)", scrolled)
             expect(cells).to_have_js_property("scrollTop", scrolled)
-            page.get_by_role("option", name=name).click()
+            page.locator(".picker").get_by_role("option", name=name).click()
             expect(page.locator("#saved")).to_contain_text(f"row {row} '{name}'")
             expect(cells.locator("dd")).to_have_text(rows[shown_row(page) - 2])
             expect(cells).to_have_js_property("scrollTop", 0)
@@ -199,7 +234,7 @@ def test_classes_are_found_among_many_renamed_and_merged(page, server):
         server.change("add_class", name=f"gull_{number}")
     page.goto(server.address)
     row = shown_row(page)
-    expect(page.get_by_role("option")).to_have_count(15)
+    expect(page.locator(".picker").get_by_role("option")).to_have_count(15)
     page.keyboard.type("gull 11\n")
     expect(page.locator("#saved")).to_contain_text(f"row {row} 'gull_11'")
 

@@ -13,8 +13,8 @@ from polars.testing import assert_frame_equal
 from scipy.spatial.distance import cdist
 
 from nearkin import Labelling
-from nearkin._labelling.live import layout
 from nearkin._labelling.neighbors import plain_metric
+from nearkin._server import layout
 from tests.labelling.rows import species
 from tests.server.conftest import in_a_thread
 from tests.tables.samples import HEADER, SPECIES, birds, write_csv

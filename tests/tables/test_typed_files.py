@@ -37,7 +37,7 @@ def formatted(path, columns, **options):
 
 
 def rewritten(cells, path):
-    write_table(cells, path, path.suffix, text_file=False)
+    write_table(cells, path, path.suffix)
     return path
 
 
@@ -228,7 +228,7 @@ def test_the_output_keeps_every_digit_and_every_day(tmp_path):
 def test_a_full_disk_is_the_system_s_own_error(tmp_path, suffix):
     (path := tmp_path / "a").symlink_to("/dev/full")
     with pytest.raises(OSError, match="No space left"):
-        write_table(pl.DataFrame({"x": [1]}), path, suffix, text_file=False)
+        write_table(pl.DataFrame({"x": [1]}), path, suffix)
 
 
 @pytest.mark.filterwarnings("ignore")

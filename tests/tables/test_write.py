@@ -1,10 +1,12 @@
 from datetime import UTC, date, datetime
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
 
 from nearkin._io.write import check_output, write_table
+from nearkin.tables import Table
 from tests.tables.samples import read_csv
 
 TEXT = [
@@ -23,7 +25,9 @@ TEXT = [
 
 def written(tmp_path, suffix, columns):
     path = tmp_path / f"out{suffix}"
-    write_table(pl.DataFrame(columns), path, suffix, text_file=True)
+    frame = pl.DataFrame(columns)
+    source = Table(frame, np.arange(len(frame)) + 2, "csv")
+    write_table(frame, path, suffix, source=source)
     return path
 
 
