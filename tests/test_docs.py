@@ -9,6 +9,7 @@ import doctest
 import re
 import shlex
 import sys
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
@@ -71,3 +72,13 @@ def test_the_manual_names_every_option_and_limit():
     assert [f for f in flags if f.startswith("--") and f"`{f}" not in manual] == []
     for name in ("MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS", "MAX_BYTES"):
         assert f"| {getattr(limits, name):,} |" in manual
+
+
+@pytest.mark.parametrize(
+    "name", ["", ".tables", ".model_selection", ".metric_learn", ".parts", ".plots"]
+)
+def test_the_api_page_lists_each_public_name_and_nothing_wholesale(name):
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    listed = re.findall(r"^\.\. auto\w+:: (\w+)$", page, re.MULTILINE)
+    assert set(import_module(f"nearkin{name}").__all__) <= set(listed)
+    assert not re.search(r"automodule|members:$", page, re.MULTILINE)

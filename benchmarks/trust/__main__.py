@@ -1,11 +1,24 @@
-"""Measure what docs/trust.md reports."""
+"""Measure what docs/benchmarks.md reports of finishing, audits and confidence."""
 
 import argparse
 
-from benchmarks.trust import audits, confidence, novelty, suspects
+from benchmarks.trust import (
+    audits,
+    confidence,
+    false_certificates,
+    finish,
+    guesses,
+    novelty,
+    recall,
+    suspects,
+)
 
 #: Each part, with its usual number of draws.
 PARTS = {
+    "finish": (finish, 2),
+    "false": (false_certificates, 2000),
+    "recall": (recall, 2),
+    "guesses": (guesses, 3),
     "audits": (audits, 1),
     "confidence": (confidence, 10),
     "novelty": (novelty, 2),

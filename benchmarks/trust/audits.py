@@ -44,7 +44,7 @@ def simulate(result, truth, seed):
     figures = []
     for _ in range(N_SAMPLES):
         rows = rng.choice(open_rows, SAMPLE, replace=False)
-        audit = audit_predictions(result, rows, truth[rows], ACCEPT, 0)
+        audit = audit_predictions(result, rows, truth[rows], ACCEPT)
         covered, widths = [], []
         for label, count in audit.counts.items():
             covered.append(count.low <= np.sum(truth == label) <= count.high)

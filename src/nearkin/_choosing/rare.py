@@ -14,14 +14,18 @@ from nearkin._core.types import Array, Mask
 _PRESUMED_OTHERS = 100
 #: The share of a row's place that its words decide, beside the model.
 _WORD_SHARE = 0.7
+#: With so few examples of the class, a strong penalty ranks better than the usual 1.
 _INVERSE_PENALTY = 0.1
 
 
 def word_weights(texts: Sequence[str]) -> sparse.csr_array:
-    """Return the TF-IDF of every word. A rare class often shows only in rare words."""
+    """Return the TF-IDF of each word that two texts share, however rare it is."""
     counts = HashingVectorizer(alternate_sign=False, norm=None, dtype=np.float32)
-    weights = TfidfTransformer(sublinear_tf=True).fit_transform(counts.transform(texts))
-    return sparse.csr_array(weights[:, np.unique(weights.indices)])
+    found = counts.transform(texts)
+    found = found[:, np.flatnonzero(np.bincount(found.indices) > 1)]
+    if found.shape[1]:
+        found = TfidfTransformer(sublinear_tf=True).fit_transform(found)
+    return sparse.csr_array(found)
 
 
 def likeliness(

@@ -213,8 +213,8 @@ class Finishing:
             or within_reach < check.allowed
         ):
             return True
-        if not evidence.n_wrong:
-            return False
+        if evidence.n_wrong <= check.expected * n_drawn / check.size:
+            return False  # It goes as well as was planned.
         rows = np.flatnonzero(evidence.truth == NO_CLASS)
         rows = rows[self.ledger.is_open[check.rows[rows]]]
         doubt = 1 - check.confidence[rows]

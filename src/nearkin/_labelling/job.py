@@ -336,7 +336,6 @@ class Labelling:
             ledger = files.ledger if files else self.results.ledger
             self._keep(asking.begun(dataset, ledger, goal), files)
             while len((step := asking.next_step(self.results)).request.rows):
-                self._keep(step.ledger, files)
                 self._keep(asking.answered(dataset, step, ask), files)
             self._keep(step.ledger, files)
         return self.verdict()
