@@ -90,6 +90,5 @@ def run(n_runs):
         with TemporaryDirectory() as folder:
             n_false += is_false(seed, seed % 10 == 0 and Path(folder, "labels.csv"))
     low, high = stats.binomtest(int(n_false), n_runs).proportion_ci()
-    print(
-        f"{n_false} of {n_runs:,} are false: {n_false / n_runs:.1%} ({low:.1%} to {high:.1%})."
-    )
+    share = f"{n_false / n_runs:.1%} ({low:.1%} to {high:.1%})"
+    print(f"{n_false} of {n_runs:,} are false: {share}.")

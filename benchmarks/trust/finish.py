@@ -55,7 +55,7 @@ def problem(name, seed):
 
 
 def finished(table, options, truth, model=None):
-    """Return the answers that `finish` took, and the share of the table that is right."""
+    """Return the answers that `finish` took, and the share that is then right."""
     job = Labelling(table, "kind", model=model, **options)
     verdict = job.finish(lambda rows: truth[rows["row"] - 1], accuracy=0.95)
     assert verdict.certified

@@ -306,3 +306,40 @@ def test_columns_may_be_named_by_numbers(plants, encode):
     table = dd.from_pandas(frame, npartitions=3)
     result = nearkin_dask.label(nearkin_dask.fit(model, table, 0), table, 0).compute()
     assert_array_equal(result["predicted_0"], model[-1].transduction_)
+
+
+@pytest.mark.parametrize("key", ["", "--key id"])
+def test_a_table_is_labelled_from_files_and_certified(nearkin, on, monkeypatch, key):
+    monkeypatch.setattr("nearkin._cluster.answers._POOL_ROWS", 300)
+    rng = np.random.default_rng(0)
+    truth = np.array(["a", "b"])[codes := rng.integers(2, size=1000)]
+    X = rng.normal(size=(1000, 2)) + 6 * codes[:, None]
+    table = pl.DataFrame(X, ["x", "y"]).with_columns(
+        id=pl.format("n{}", pl.row_index())
+    )
+    table.write_parquet("t.parquet", row_group_size=250)
+    options = f"t.parquet {SAMPLED} {on} {key}"
+
+    def answer(path):
+        lines = pl.read_csv(path)
+        lines.with_columns(kind=truth[lines["row"] - 1]).write_csv(path)
+
+    nearkin.run(f"suggest {options} -n 8 -o next.csv")
+    answer("next.csv")
+    nearkin.run(f"audit {options} --labels next.csv -n 60 -o check.csv")
+    answer("check.csv")
+    line = f"label {options} --labels next.csv --audit check.csv --accept 0.9"
+    line += " -o out.parquet"
+    summary, out = nearkin.json(line), pl.read_parquet("out.parquet")
+    assert (summary["n_given"], summary["warnings"], out["kind"].count()) == (
+        68,
+        [],
+        68,
+    )
+    assert out["predicted_kind"].to_list() == truth.tolist()
+    assert summary["audit"]["n_accepted"] == out["accepted"].sum() - 8 > 950
+    for size in summary["audit"]["counts"]:
+        assert size["low"] <= (truth == size["label"]).sum() <= size["high"]
+
+    out[:1].write_parquet("out.parquet/part-00000000.parquet")
+    assert "kept as out.kept-1.parquet" in nearkin.json(line)["warnings"][0]

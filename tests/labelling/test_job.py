@@ -151,3 +151,46 @@ def test_a_new_kind_is_one_class_and_one_row(monkeypatch):
 )
 def test_lint_tells_which_imports_are_private(importer, imported, expected):
     assert is_trespass(importer, imported) == expected
+
+
+def test_a_pandas_frame_comes_back_as_pandas_with_its_index(path):
+    frame = pd.read_csv(path, dtype={"ring id": "string"}).set_index("ring id")
+    job = Labelling(frame, "species")
+    pd.testing.assert_frame_equal(job.output().to_pandas()[frame.columns], frame)
+    chosen = job.suggest(3)
+    assert chosen.to_pandas().index.tolist() == frame.index[chosen.rows].tolist()
+
+
+def test_rows_of_a_repeated_identifier_are_held_out_together():
+    rng, patient = np.random.default_rng(0), np.repeat(np.arange(30), 4)
+    X = rng.normal(size=(30, 8))[patient] + 0.1 * rng.normal(size=(120, 8))
+    tosses = rng.choice(["a", "b"], 30)[patient]
+    table = pl.DataFrame(X).with_columns(patient_id=patient, kind=tosses)
+    result = Labelling(table, "kind", model=PULLMS()).evaluate()
+    assert result.scores[0].error.value > 0.25
+    assert "same 'patient_id'" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["a", "b", *["Unknown"] * 4], ["a", "b", *[None] * 4]),
+        (["a", "b", "Unknown", *[None] * 3], ["a", "b", "Unknown", *[None] * 3]),
+        ([["a"], ["b"], [], [], [], None], ["a", "b", *[None] * 4]),
+        (["a", "b", "[]", "[]", None, None], ["a", "b", *[None] * 4]),
+        (["AA", "Aa", "aa"] * 2, ["AA", "Aa", "aa"] * 2),
+    ],
+)
+def test_what_is_a_label_and_what_is_none(cells, expected):
+    table = pl.DataFrame({"x": np.arange(6) ** 1.5, "kind": cells})
+    job = Labelling(table, "kind")
+    assert job.labels.to_list() == expected
+    written = job.set_labels({6: "new"}).table.cells["kind"].to_list()
+    assert written == [*cells[:5], ["new"] if isinstance(cells[0], list) else "new"]
+
+
+def test_only_a_slip_of_one_letter_is_taken_for_a_typo():
+    names = [*["card_not_working", "pending_top_up"] * 2, "virtual_card_not_working"]
+    table = pl.DataFrame({"x": np.arange(6) ** 1.5, "kind": [*names, "pendnig_top_up"]})
+    (warning,) = Labelling(table, "kind").input_warnings
+    assert "'pendnig_top_up' occurs once" in warning

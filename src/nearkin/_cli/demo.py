@@ -73,7 +73,7 @@ def run(args: SimpleNamespace, session: Session) -> None:
         if args.save is None
         else (pasteable([str(args.save)]), "class")
     )
-    session.say(f"Next: nearkin label {table} --target {target} --output labelled.csv")
+    session.say(f"Next: nearkin finish {table} --target {target} --output labelled.csv")
     session.say(f"Or label in the browser: nearkin serve {table} --target {target}")
     session.finish(
         {

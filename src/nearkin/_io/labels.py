@@ -81,7 +81,7 @@ def likely_typos(labels: pl.Series) -> list[str]:
     ]
 
 
-def _without_lists(cells: pl.Series) -> pl.Series:
+def without_lists(cells: pl.Series) -> pl.Series:
     """Return a list of one label as that label, and an empty one as no label."""
     if isinstance(cells.dtype, pl.List):
         if (cells.list.len() > 1).any():
@@ -125,7 +125,7 @@ def _warn_of_lists(name: str, groups: pl.DataFrame, warnings: list[str]) -> None
 
 def cased_classes(cells: pl.Series) -> tuple[str, ...]:
     """Return, in lower case, the classes whose spellings differ, as AA and Aa may."""
-    keys = distinct_keys(tidy(_without_lists(unnamed(cells))), match_case=False)
+    keys = distinct_keys(tidy(without_lists(unnamed(cells))), match_case=False)
     folded = keys.drop_nulls().unique().str.to_lowercase()
     return tuple(folded.filter(folded.is_duplicated()).unique().sort())
 
@@ -143,7 +143,7 @@ def read_labels(
     """
     warnings: list[str] = []
     unlabeled = [unlabeled] if isinstance(unlabeled, str) else unlabeled
-    name, cells = cells.name, _without_lists(unnamed(cells))
+    name, cells = cells.name, without_lists(unnamed(cells))
     text = tidy(cells, unlabeled)
     if unlabeled is None:
         dashes = [] if (text == "+").any() else ["-", "--", "\u2013", "\u2014"]

@@ -12,6 +12,7 @@ from nearkin._core.types import Data, Index
 from nearkin._core.wording import listed, quoted
 from nearkin._io.cells import as_text, tidy, unnamed
 from nearkin._io.folders import FOLDER, IMAGE
+from nearkin._io.labels import without_lists
 from nearkin._io.names import match_names
 from nearkin._io.table import Table
 from nearkin._io.write import without_formula_guards
@@ -86,10 +87,9 @@ def _no_column(name: str, file: Table) -> InputError:
 
 def _filled(cells: pl.Series) -> pl.Series:
     """Return cells with null for those that hold only spaces."""
+    cells = without_lists(unnamed(cells))
     is_empty = tidy(cells, ()).is_null()
-    return unnamed(cells).gather(
-        pl.int_range(len(cells), eager=True).set(is_empty, None)
-    )
+    return cells.gather(pl.int_range(len(cells), eager=True).set(is_empty, None))
 
 
 def _typed_over(written: pl.Series, cells: pl.Series) -> pl.Series:

@@ -78,16 +78,7 @@ class Results:
             return dataset.table
         cells = dataset.own_cells
         if (is_changed := pl.Series(ledger.origins > LabelOrigin.GIVEN)).any():
-            labels = self.typed(ledger.codes)
-            keeps_type = cells.dtype == pl.Boolean or cells.dtype.is_integer()
-            if not (keeps_type or cells.null_count() == len(cells)):
-                labels = as_text(labels)
-            cells = (
-                as_text(cells)
-                if labels.dtype == pl.String
-                else cells.cast(labels.dtype)
-            )
-            cells = labels.zip_with(is_changed, cells)
+            cells = _with_labels(cells, self.typed(ledger.codes), is_changed)
         columns = {column.name: column for column in dataset.table.cells}
         columns[dataset.target.name] = cells
         return replace(dataset.table, cells=pl.DataFrame(columns))
@@ -261,6 +252,17 @@ class Results:
             claims=tuple(claims),
             aids=aids_for(self.dataset, None),
         )
+
+
+def _with_labels(cells: pl.Series, labels: pl.Series, where: pl.Series) -> pl.Series:
+    """Return a column with some `labels` in it, in its own type if they fit that."""
+    if isinstance(cells.dtype, pl.List):
+        labels = as_text(labels).reshape((-1, 1)).arr.to_list().list.drop_nulls()
+        return labels.zip_with(where, cells.cast(labels.dtype))
+    if not (cells.dtype == pl.Boolean or cells.dtype.is_integer() or not cells.count()):
+        labels = as_text(labels)
+    own = as_text(cells) if labels.dtype == pl.String else cells.cast(labels.dtype)
+    return labels.zip_with(where, own)
 
 
 def _with_frozen(

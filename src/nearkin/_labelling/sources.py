@@ -11,6 +11,7 @@ from nearkin._core.errors import InputError
 from nearkin._core.types import Data, Index
 from nearkin._core.wording import count
 from nearkin._io.cells import as_text
+from nearkin._io.labels import without_lists
 from nearkin._io.names import unique_names
 from nearkin._labelling.conflicts import check_agreement
 from nearkin._labelling.events import (
@@ -58,7 +59,7 @@ def _all_entries(
 ) -> tuple[pl.DataFrame, list[str]]:
     """Return every label with its row and its source's place, the table's being 0."""
     dataset = matcher.dataset
-    own = as_text(dataset.own_cells)
+    own = as_text(without_lists(dataset.own_cells))
     parts = [_entries(np.arange(len(own)), own, 0)]
     for place, file in enumerate(files, 1):
         # A list repeats the table's own cell, such as "?", until someone types over it.
