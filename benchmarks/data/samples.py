@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import re
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +49,13 @@ def clinc(file: Path) -> bytes:
     rows = json.loads(file.read_text("utf-8"))["test"]
     intents = sorted({intent for _, intent in rows})[::5]
     return _sample([(text, intent) for text, intent in rows if intent in intents], 900)
+
+
+def xsid(file: Path) -> bytes:
+    """Keep the intents that have at least ten requests."""
+    rows = re.findall(r"^# text = (.*)\n# intent = (.*)", file.read_text("utf-8"), re.M)
+    sizes = Counter(intent for _, intent in rows)
+    return _sample([row for row in rows if sizes[row[1]] >= 10], 500)
 
 
 def by_suffix(names: dict[str, str], *files: Path) -> bytes:

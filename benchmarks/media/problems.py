@@ -12,11 +12,14 @@ from nearkin import FewLabelClassifier
 from nearkin.tables import TableEncoder
 
 LABELS_A_CLASS = 5
-#: The defaults were chosen on the sets in ``text`` and ``images``, and not on those in
-#: ``aside``, except that ``cifar10`` spoke against smaller pictures.
+_MAIN = ("banking77", "ag_news", "sms", "trec")
+#: The defaults were chosen on these texts, and not on the others. Among the pictures,
+#: ``cifar10`` only spoke against smaller pictures.
+TUNING = (*_MAIN, "films", "xsid_it", "xsid_id", "xsid_ja")
+REPORTED = ("clinc", "subj", "reviews", "xsid_de", "xsid_tr", "xsid_zh")
 TEXTS = {
-    **{name: f"text/{name}.csv" for name in ("banking77", "ag_news", "sms", "trec")},
-    **{name: f"aside/{name}.csv" for name in ("clinc", "subj", "reviews")},
+    name: f"{'text' if name in _MAIN else 'aside'}/{name}.csv"
+    for name in (*TUNING, *REPORTED)
 }
 PICTURES = {"steel_defects": "images/steel_defects.zip", "cifar10": "aside/cifar10.zip"}
 
@@ -28,11 +31,11 @@ def texts(name):
     return text.alias("text"), classes.to_numpy()
 
 
-def draw(truth, seed):
+def draw(truth, seed, size=LABELS_A_CLASS):
     """Return a few labels of each class, and None for the other rows."""
     rng, y = np.random.default_rng(seed), np.full(len(truth), None)
     for label in np.unique(truth):
-        y[rng.choice(np.flatnonzero(truth == label), LABELS_A_CLASS, False)] = label
+        y[rng.choice(np.flatnonzero(truth == label), size, False)] = label
     return y
 
 
@@ -41,11 +44,11 @@ def error(predicted, truth, y):
     return 100 * (predicted != truth)[np.equal(y, None)].mean()
 
 
-def nearkin_error(frame, truth, seeds, **options):
+def nearkin_error(frame, truth, seeds, size=LABELS_A_CLASS, **options):
     """Return the mean error of `TableEncoder` followed by `FewLabelClassifier`."""
     encoder = TableEncoder(**options)
     encoded, errors = encoder.fit_encode(frame), []
-    for y in (draw(truth, seed) for seed in seeds):
+    for y in (draw(truth, seed, size) for seed in seeds):
         model = FewLabelClassifier().fit(encoder.reweigh(encoded, y).X, y)
         errors.append(error(model.transduction_, truth, y))
     return np.mean(errors)
