@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import zipfile
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +15,13 @@ from nearkin import Labelling
 from nearkin._core.errors import InputError
 from nearkin._core.tasks import no_progress
 from nearkin._embedding import hub, vectors
-from nearkin._embedding.names import IMAGE_MODEL, TEXT_MODEL
+from nearkin._embedding.names import ENGLISH_MODEL, IMAGE_MODEL
 from nearkin.tables import TableEncoder, read_table
 from tests.media.samples import messages, picture_folder, with_labels
 
 MODEL = hub.Pretrained("someone/model", "1" * 40)
 TEXTS = [f"text {i}" for i in range(300)]
-needs_extra = pytest.mark.skipif(
-    not find_spec("sentence_transformers"), reason="needs the extra embed"
-)
+needs_extra = pytest.mark.skipif(not hub.has_extra(), reason="needs the extra embed")
 one_process = pytest.mark.xdist_group("pretrained")
 
 
@@ -34,7 +31,7 @@ class Network:
     def __init__(self):
         self.seen, self.limit = [], np.inf
 
-    def __call__(self, texts):
+    def __call__(self, texts, prefix):
         if len(self.seen) >= self.limit:
             raise KeyboardInterrupt
         self.seen += texts
@@ -121,10 +118,10 @@ def _run(folder, *words, **environment):
 @pytest.mark.hub
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Downloading")
-def test_minilm_reads_meaning_and_a_second_run_loads_nothing(tmp_path):
+def test_the_default_model_reads_meaning_and_a_second_run_loads_nothing(tmp_path):
     from sentence_transformers import SentenceTransformer
 
-    _download(TEXT_MODEL, "text_model")
+    _download(ENGLISH_MODEL, "text_model")
     frame, truth, y = messages(40, 6)
     with_labels(frame, y).write_csv(table := tmp_path / "in.csv")
     job = Labelling(table, "topic", encoder=TableEncoder(embed=True))
@@ -132,14 +129,14 @@ def test_minilm_reads_meaning_and_a_second_run_loads_nothing(tmp_path):
     found = job.neighbors(query="I want money back", count=3).rows
     assert set(truth[found]) == {"billing"}
     # Asking the hub could fetch a newer revision than the one that the job used.
-    network = SentenceTransformer(TEXT_MODEL, local_files_only=True)
-    own = network.encode(frame["message"].to_list())
+    network = SentenceTransformer(ENGLISH_MODEL, local_files_only=True)
+    own = network.encode(frame["message"].to_list(), prompt="query: ")
     assert_allclose(job.encoded.plain[:, :384], own, atol=1e-5)
 
     job.save(path := tmp_path / "model.nearkin")
     assert path.stat().st_size < 5_000_000
     with zipfile.ZipFile(path) as archive:
-        assert TEXT_MODEL in archive.read("model.json").decode()
+        assert ENGLISH_MODEL in archive.read("model.json").decode()
     assert (Labelling.from_model(path, table).predictions().labels == truth).all()
     words = "label", "in.csv", "-t", "topic", "--embed", "-o", "out.csv"
     again = _run(tmp_path, *words, HF_HUB_OFFLINE="1")
