@@ -5,7 +5,6 @@ from types import SimpleNamespace
 from nearkin._cli import inputs, outputs, summary
 from nearkin._cli.session import Session
 from nearkin._core.wording import quoted
-from nearkin._io.folders import CLASS
 
 #: A sheet is in the output's format if a spreadsheet opens that.
 _SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -14,10 +13,7 @@ _SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
 def run(args: SimpleNamespace, session: Session) -> None:
     """Read the sheets so far, and write the next one or the finished table."""
     outputs.check_labelled_table(args)
-    # A sheet offers named classes in any table, and not only in one of texts.
-    classes, args.classes = args.classes, ()
-    if classes and args.target is None:
-        args.target = CLASS
+    classes = inputs.take_classes(args)
     job = inputs.learning_job(args, session)
     outputs.check_fits(job, args)
     suffix = args.output.suffix.lower()
@@ -29,7 +25,7 @@ def run(args: SimpleNamespace, session: Session) -> None:
         find=args.find,
         recall=args.recall,
         count=args.count,
-        classes=inputs.class_names(classes),
+        classes=classes,
         stop=args.stop,
     )
     if notes := [note for note in job.notes if note not in known]:

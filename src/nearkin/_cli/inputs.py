@@ -1,7 +1,7 @@
 """From a command's options to its table and its `Labelling`."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,6 +13,8 @@ from nearkin._cli.session import Session
 from nearkin._core.errors import InputError
 from nearkin._core.wording import count
 from nearkin._encoding.kinds import column_options
+from nearkin._io.folders import CLASS
+from nearkin._labelling.codebook import Codebook
 from nearkin._labelling.conflicts import ConflictError
 from nearkin._labelling.job import Labelling
 from nearkin._labelling.replacing import free_name, is_untouched
@@ -55,11 +57,12 @@ def on_cluster(
     from nearkin._cluster.connection import connect
 
     if any(
-        getattr(args, name, None) for name in ("classes", "guess", "saved", "replace")
+        getattr(args, name, None)
+        for name in ("classes", "codebook", "guess", "saved", "replace")
     ):
         raise InputError(
-            "--classes, --guess, --save and --replace need the whole table in memory, "
-            "so they do not apply with --scheduler."
+            "--classes, --codebook, --guess, --save and --replace need the whole table "
+            "in memory, so they do not apply with --scheduler."
         )
     if getattr(args, "audit_files", ()) and (
         getattr(args, "report", None) or not uses_audit
@@ -92,9 +95,17 @@ def on_cluster(
         yield large
 
 
-def class_names(options: Sequence[str]) -> list[str]:
-    """Return the names in every ``--classes``."""
-    return [name for option in options for name in option.split(",")]
+def named_classes(args: SimpleNamespace) -> Codebook:
+    """Return the classes of ``--codebook`` and of every ``--classes``."""
+    return Codebook.of(args.codebook) | Codebook.of(",".join(args.classes))
+
+
+def take_classes(args: SimpleNamespace) -> Codebook:
+    """Return the named classes to be offered, in any table, and not fitted at once."""
+    book, args.classes, args.codebook = named_classes(args), (), None
+    if book.names and args.target is None:
+        args.target = CLASS
+    return book
 
 
 def _with_sheet(error: ConflictError, args: SimpleNamespace) -> InputError:
@@ -148,7 +159,7 @@ def learning_job(
         job = Labelling(
             table,
             args.target,
-            classes=class_names(args.classes),
+            classes=named_classes(args),
             labels=[*args.label_files, *itself] or None,
             audit=(large is None and getattr(args, "audit_files", ())) or None,
             save=uses_saved and (args.saved or True),

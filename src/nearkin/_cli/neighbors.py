@@ -21,6 +21,7 @@ _FITTING = (
     "unlabeled",
     "match_case",
     "classes",
+    "codebook",
     *MODELS,
     *column_options(),
 )

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from nearkin._embedding.names import IMAGE_MODEL, MULTILINGUAL_MODEL, TEXT_MODEL
+from nearkin._embedding.names import IMAGE_MODEL
 from nearkin._encoding.kinds import KINDS
 from nearkin._estimators.registry import ESTIMATORS
 from nearkin._io.formats import FORMATS, is_zarr
@@ -97,12 +97,12 @@ def _row_range(ctx: Any, param: Any, value: str | None) -> tuple[Any, ...] | Non
 
 
 def _needed_for_a_table(ctx: Any, param: Any, value: str | None) -> str | None:
-    """Require the column of labels, except with a folder or ``--classes``."""
+    """Require the column of labels, except with a folder or named classes."""
     # Click reads the options that were given before those that were not.
     table, classes, scheduler = map(ctx.params.get, ("table", "classes", "scheduler"))
     is_folder = isinstance(table, Path) and table.is_dir() and not is_zarr(table)
-    is_named = (isinstance(classes, tuple) and classes) or isinstance(
-        ctx.params.get("guess"), str
+    is_named = (isinstance(classes, tuple) and classes) or any(
+        isinstance(ctx.params.get(name), str | Path) for name in ("guess", "codebook")
     )
     implied = (is_folder or is_named) and not isinstance(scheduler, str)
     if value is None and not implied:
@@ -120,6 +120,11 @@ def target(*, required: bool, help: str) -> Decorator:
             multiple=True,
             metavar="A,B,C",
             help="Names of classes. Those of texts need no labels. Repeat for more.",
+        ),
+        click.option(
+            "--codebook",
+            type=INPUT,
+            help="A table of classes with descriptions. Texts then need no labels.",
         ),
     )
 
@@ -266,8 +271,8 @@ preparing = together(
     click.option(
         "--text-model",
         metavar="NAME",
-        help="That model's name on the Hugging Face Hub, or its folder. Beyond "
-        f"English, try {MULTILINGUAL_MODEL}.  [default: {TEXT_MODEL}]",
+        help="That model's name on the Hugging Face Hub, or its folder.  [default: "
+        "one that suits the texts' language]",
     ),
     click.option(
         "--image-model",

@@ -26,7 +26,10 @@ def check_paths(args: SimpleNamespace, *, table_output: bool = True) -> None:
     def given(*names: str) -> list[Path]:
         return [Path(path) for name in names if (path := getattr(args, name, None))]
 
-    outputs, inputs = given("output", "report", "save"), given("table", "model")
+    outputs, inputs = (
+        given("output", "report", "save"),
+        given("table", "model", "codebook"),
+    )
     inputs += filter(os.path.exists, given("query"))  # It may be a sentence.
     inputs += [*getattr(args, "label_files", ()), *getattr(args, "audit_files", ())]
     for output in outputs:

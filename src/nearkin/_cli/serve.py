@@ -25,16 +25,12 @@ serve_options = together(
 def run(args: SimpleNamespace, session: "Session") -> None:
     """Serve the labelling page until Ctrl-C."""
     from nearkin._cli import inputs
-    from nearkin._io.folders import CLASS
     from nearkin._server import Server
 
-    # The page offers named classes in any table, and not only in one of texts.
-    classes, args.classes = args.classes, ()
-    if classes and args.target is None:
-        args.target = CLASS
+    classes = inputs.take_classes(args)
     with Server(args.port) as server:
         job = inputs.learning_job(args, session)
-        with job.workbench(classes=inputs.class_names(classes)) as bench:
+        with job.workbench(classes=classes) as bench:
             if (args.accuracy, args.find, args.recall) != (
                 None,
             ) * 3 or not bench.has_chosen_goal:

@@ -9,7 +9,9 @@ from pathlib import Path
 from nearkin._core.errors import InputError
 from nearkin._core.tasks import TaskProgress
 from nearkin._core.wording import first_line, quoted
+from nearkin._embedding.prefixes import prefix_of
 
+_EXTRA = ("sentence_transformers", "transformers", "torch", "py3langid")
 #: Settings, vocabularies and weights. Code and pickles are never fetched.
 _MODEL_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
@@ -32,10 +34,19 @@ class Pretrained:
     #: Its name on the hub, or the full path of its folder.
     name: str
     revision: str
+    #: What goes before each text. With None, as in the first model files, texts go in
+    #: as they are, and are cut at the model's limit in place of being read in pieces.
+    prefix: str | None = None
 
 
-def _check_extra(option: str) -> None:
-    if not all(map(find_spec, ("sentence_transformers", "transformers", "torch"))):
+def has_extra() -> bool:
+    """Return whether the packages that run pretrained models are installed."""
+    return all(map(find_spec, _EXTRA))
+
+
+def check_extra(option: str) -> None:
+    """Raise unless the model that `option` names could be run."""
+    if not has_extra():
         raise MissingExtraError(
             "A pretrained model needs more packages. Install them with pip install "
             f"'nearkin[embed]', or {_WITHOUT_A_MODEL[option]}."
@@ -97,15 +108,18 @@ def _snapshot(
 
 def identify(name: str, option: str, progress: TaskProgress) -> Pretrained:
     """Return the model that `name`, the value of `option`, means today."""
-    _check_extra(option)
+    check_extra(option)
     if (folder := Path(name).expanduser()).is_dir():
-        return Pretrained(str(folder.resolve()), _checksum(folder))
-    return Pretrained(name, _snapshot(name, None, option, progress).name)
+        name, revision = str(folder.resolve()), _checksum(folder)
+    else:
+        revision = (folder := _snapshot(name, None, option, progress)).name
+    prefix = prefix_of(name, folder) if option == "text_model" else None
+    return Pretrained(name, revision, prefix)
 
 
 def locate(model: Pretrained, option: str, progress: TaskProgress) -> Path:
     """Return a folder with exactly this model."""
-    _check_extra(option)
+    check_extra(option)
     if not model.revision.startswith(_CHECKSUM):
         return _snapshot(model.name, model.revision, option, progress)
     if _checksum(folder := Path(model.name)) != model.revision:

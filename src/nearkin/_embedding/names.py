@@ -1,7 +1,8 @@
 """The models that are used unless another is named. The help imports only this."""
 
-#: Chosen for being quick on a CPU, small to download, and openly licensed.
-TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+#: Among openly licensed models that are quick on a CPU, these erred least in
+#: ``python -m benchmarks.media models``.
+ENGLISH_MODEL = "intfloat/e5-small-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 IMAGE_MODEL = "facebook/dinov2-small"
 #: In place of a model: the picture itself, made small.

@@ -1,10 +1,12 @@
 """Load a pretrained network and run it. Only this module imports PyTorch."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
 from PIL import Image
@@ -32,7 +34,7 @@ def _loading(name: str, noun: str) -> Iterator[None]:
     logging.disable_progress_bar()
     try:
         yield
-    except MemoryError:
+    except (MemoryError, InputError):
         raise
     # A folder can be wrong in many ways, and each library has errors of its own.
     except Exception as error:
@@ -44,6 +46,34 @@ def _loading(name: str, noun: str) -> Iterator[None]:
         logging.set_verbosity(level)
         if had_bars:
             logging.enable_progress_bar()
+
+
+def _spoil(model: Any, missing: Collection[str]) -> None:
+    """Fill the weights that a model's files lack with NaN, in place of random numbers.
+
+    A trial then shows whether they matter: many files rightly lack an unused layer.
+    """
+    for name, weights in model.state_dict().items():
+        if name in missing and weights.is_floating_point():
+            weights.fill_(torch.nan)
+
+
+def _check_trial(name: str, vectors: Vector) -> None:
+    if not np.isfinite(vectors).all():
+        raise InputError(
+            f"The weights of {name} do not match its network: some are missing, "
+            "damaged or under other names. Download or save the model again."
+        )
+
+
+def _missing_weights(model: Any, folder: Path) -> Collection[str]:
+    """Load a transformer again, since Sentence Transformers does not pass this on."""
+    if (modules := folder / "modules.json").exists():
+        folder /= json.loads(modules.read_text("utf-8"))[0]["path"]
+    _, report = type(model).from_pretrained(
+        folder, use_safetensors=True, output_loading_info=True, **_SAFELY
+    )
+    return set(report["missing_keys"])
 
 
 class TextNetwork:
@@ -59,11 +89,36 @@ class TextNetwork:
                 model_kwargs={"use_safetensors": True, "dtype": torch.float32},
                 **_SAFELY,
             )
-            self(["a trial"])
+            if (transformer := self._model.transformers_model) is not None:
+                _spoil(transformer, _missing_weights(transformer, folder))
+            _check_trial(name, self(["a trial"], ""))
 
-    def __call__(self, texts: Sequence[str]) -> Vector:
-        vectors: Any = self._model.encode(list(texts), show_progress_bar=False)
-        return vectors
+    def _pieces(self, text: str, prefix: str) -> list[str]:
+        """Cut a text into pieces of like length that the model can read whole."""
+        limit = self._model.max_seq_length
+        if self._model.transformers_model is None or not limit or len(text) < 2:
+            return [text]
+        n_tokens = len(self._model.tokenizer(prefix + text, verbose=False)["input_ids"])
+        if n_tokens <= limit:
+            return [text]
+        n_pieces = -(-n_tokens // limit)
+        middle = max(1, len(text) * (n_pieces // 2) // n_pieces)
+        # Between two words, unless the script has no spaces.
+        cut = max(text.rfind(" ", middle * 3 // 4, middle), 0) or middle
+        halves = text[:cut], text[cut:].lstrip()
+        return [piece for half in halves for piece in self._pieces(half, prefix)]
+
+    def _encode(self, texts: Sequence[str], prefix: str | None) -> Any:
+        return self._model.encode(list(texts), prompt=prefix, show_progress_bar=False)
+
+    def __call__(self, texts: Sequence[str], prefix: str | None) -> Vector:
+        """Return the mean vector of each text's pieces; see `Pretrained.prefix`."""
+        if prefix is None:
+            return self._encode(texts, None)
+        pieces = [self._pieces(text, prefix) for text in texts]
+        vectors = self._encode([piece for own in pieces for piece in own], prefix)
+        parts = np.split(vectors, np.cumsum([len(own) for own in pieces])[:-1])
+        return np.array([part.mean(axis=0) for part in parts])
 
 
 class ImageNetwork:
@@ -74,9 +129,14 @@ class ImageNetwork:
             self._processor = transformers.AutoImageProcessor.from_pretrained(
                 folder, backend="pil", **_SAFELY
             )
-            model = transformers.AutoModel.from_pretrained(
-                folder, use_safetensors=True, dtype=torch.float32, **_SAFELY
+            model, report = transformers.AutoModel.from_pretrained(
+                folder,
+                use_safetensors=True,
+                dtype=torch.float32,
+                output_loading_info=True,
+                **_SAFELY,
             )
+            _spoil(model, report["missing_keys"])
             self._model = getattr(model, "vision_model", model).to(_device()).eval()
             size = getattr(self._processor, "crop_size", None) or self._processor.size
             self._side: int = size.get("height") or _USUAL_SIDE
@@ -84,7 +144,7 @@ class ImageNetwork:
                 "cls_token" in part or "class_embedding" in part
                 for part, _ in self._model.named_parameters()
             )
-            self([Image.new("RGB", (self._side, self._side))])
+            _check_trial(name, self([Image.new("RGB", (self._side, self._side))]))
 
     def __call__(self, pictures: Sequence[Image.Image]) -> Vector:
         batch = self._processor(

@@ -67,10 +67,15 @@ def embed_texts(
     digests = {text: hashlib.sha256(text.encode()).digest() for text in texts}
     # Texts of like length go together, since a batch is padded to its longest.
     items = {digests[text]: text for text in sorted(digests, key=lambda t: (len(t), t))}
+
+    def embed(batch: dict[bytes, str]) -> dict[bytes, Vector]:
+        return dict(zip(batch, network()([*batch.values()], model.prefix), strict=True))
+
+    key = f"text {model.revision}"
     found = _through_cache(
         items,
-        f"text {model.revision}",
-        lambda batch: dict(zip(batch, network()([*batch.values()]), strict=True)),
+        key if model.prefix is None else f"{key} in pieces after {model.prefix!r}",
+        embed,
         _TEXTS_A_BATCH,
         partial(progress, "Embedding the texts"),
     )
@@ -129,7 +134,8 @@ def embed_pictures(
         vectors = (network() if network else _pixels)([*pictures.values()])
         return dict(zip(pictures, vectors, strict=True))
 
-    key = "pixels" if model is None else f"picture {model.revision}"
+    # Vectors under "picture" may come from a network whose weights were not checked.
+    key = "pixels" if model is None else f"checked picture {model.revision}"
     found = _through_cache(
         {digest: path for path, digest in digests.items() if digest not in failures},
         key if levels is None else f"{key} {sorted(levels.items())}",

@@ -1,11 +1,13 @@
 """Find the groups of an encoder's columns, and what its classes' names mean."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from nearkin._core.labels import as_labels, labeled_mask
 from nearkin._core.tasks import TaskProgress
@@ -14,6 +16,7 @@ from nearkin._encoding.columns.base import Column
 from nearkin._encoding.columns.text import TextColumn
 from nearkin._encoding.weights import Weights
 from nearkin._encoding.words import UNSPACED
+from nearkin._io.cells import tidy
 
 #: A vector of so many numbers is an embedding. A shorter one holds measurements.
 _LONG_VECTOR = 16
@@ -53,16 +56,27 @@ def _as_words(name: str) -> str:
     return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_/.-]", " ", name).split())
 
 
-def name_rows(
-    columns: Sequence[Column], names: Sequence[str], progress: TaskProgress
+def class_text(name: str, description: str | None = None) -> str:
+    """Return the text that stands for a class. A code such as "A1" is no part of it."""
+    words = _as_words(name)
+    if not description:
+        return words
+    return f"{words}: {description}" if _WORDLIKE.search(words) else description
+
+
+def text_rows(
+    columns: Sequence[Column], texts: Sequence[str], progress: TaskProgress
 ) -> Array:
-    """Return the unscaled rows that have each name as their text, and NaN elsewhere."""
-    parts, texts = [], [_as_words(name) for name in names]
+    """Return the unscaled rows that have each of these texts, and NaN elsewhere."""
+    parts, texts = (
+        [],
+        tidy(pl.Series(texts, dtype=pl.String), ()).fill_null("").to_list(),
+    )
     for column in columns:
-        if names and isinstance(column, TextColumn):
+        if texts and isinstance(column, TextColumn):
             parts.append(column.vectors(texts, progress))
         else:
-            parts.append(np.full((len(names), len(column.feature_names)), np.nan))
+            parts.append(np.full((len(texts), len(column.feature_names)), np.nan))
     rows = np.hstack(parts)
     rows[np.array([not _WORDLIKE.search(text) for text in texts], bool)] = np.nan
     return rows
@@ -87,13 +101,18 @@ def learned(
     columns: Sequence[Column],
     X: Array,
     y: Data,
+    descriptions: Mapping[Any, str],
     progress: TaskProgress,
 ) -> Weights:
     """Return the weights, with the classes' names, for unscaled rows and labels."""
     classes, codes = _classes(y, len(X))
     is_text = any(isinstance(column, TextColumn) for column in columns)
-    names = [str(label) for label in classes if isinstance(label, str) and is_text]
+    names = [
+        c for c in classes if is_text and (isinstance(c, str) or c in descriptions)
+    ]
     if len(names) > _MOST_NAMES:
         names = []
-    named = name_rows(columns, names, progress)
+    texts = [class_text(str(name), descriptions.get(name)) for name in names]
+    named = text_rows(columns, texts, progress)
+    names = [str(name) if isinstance(name, str) else name for name in names]
     return replace(weights.fitted(X, codes), names=tuple(names), named=named)

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -19,7 +19,7 @@ from nearkin._core.tasks import TaskProgress, no_progress
 from nearkin._core.types import Array, Data, LabelArray
 from nearkin._core.validation import check_choice
 from nearkin._core.wording import quoted
-from nearkin._embedding.names import IMAGE_MODEL, TEXT_MODEL
+from nearkin._embedding.names import IMAGE_MODEL
 from nearkin._encoding import blocks, needed, notes, showing
 from nearkin._encoding.columns.base import Column
 from nearkin._encoding.columns.number import NumberColumn, gap_codes
@@ -90,7 +90,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         Columns to leave out.
     missing : sequence of str, default=None
         What marks a gap, besides an empty cell. None means the usual markers such as
-        ``?``, ``NA`` and ``#N/A``, and codes such as -999 far from a column's values.
+        ``?``, ``NA`` and ``#N/A``, codes such as -999 far from a column's values, and
+        placeholders in free text, such as ``[No abstract available]``.
     decimal : {".", ","}, default=None
         The decimal mark. None works it out, and refuses a number that stays ambiguous.
     date_order : {"day-first", "month-first"}, default=None
@@ -104,7 +105,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         needs the extra ``embed``.
     text_model : str or path-like, default=None
         That model, by its name on the Hugging Face Hub or its folder. It implies
-        `embed`. None is ``sentence-transformers/all-MiniLM-L6-v2``.
+        `embed`. None chooses one for each column, by the language of its texts.
     image_model : str or path-like, default=None
         The same for pictures. None is ``facebook/dinov2-small``; "pixels" needs no
         model and no extra.
@@ -318,7 +319,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _models(self) -> tuple[str | None, str | None]:
         """Return the models that were asked for, for text and for pictures."""
         check_choice("embed", self.embed, (True, False))
-        text = self.text_model or (TEXT_MODEL if self.embed else None)
+        text = self.text_model
         image = self.image_model or (IMAGE_MODEL if self.images else None)
         return str(text) if text else None, str(image) if image else None
 
@@ -361,6 +362,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         context = TableContext(
             labeled=labeled_rows(y, frame.height),
             has_nameless_first=has_nameless_first(frame.columns),
+            embed=bool(self.embed or text_model),
             text_model=text_model,
             image_model=image_model,
             folder=folder,
@@ -392,7 +394,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 f"No column is left to learn from in {frame.height} sample(s). "
                 + " ".join([*notes.kind_notes(self.kinds_, KINDS), *unused])
             )
-        if text_model and "text" not in self.kinds_.values():
+        if context.embed and "text" not in self.kinds_.values():
             messages.append(
                 "No column holds free text, so none is embedded. Name one with `text`."
             )
@@ -410,12 +412,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             *notes.decimal_notes(numbers),
             *(note for column in used for note in column.notes),
             *unused,
+            *notes.words_only_notes(self._columns),
             *notes.gap_notes(encoded),
         )
         return encoded
 
     def reweigh(
-        self, encoded: Encoded, y: Data, *, progress: TaskProgress = no_progress
+        self,
+        encoded: Encoded,
+        y: Data,
+        *,
+        descriptions: Mapping[Any, str] | None = None,
+        progress: TaskProgress = no_progress,
     ) -> Encoded:
         """Weigh the blocks for other labels, which is far quicker than a new fit.
 
@@ -425,6 +433,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             What `fit_encode` returned.
         y : array-like of shape (n_rows,)
             The labels of its rows.
+        descriptions : mapping of label to str, default=None
+            What belongs in some classes, to compare free text with besides their names.
         progress : callable
             As for `encode`.
 
@@ -436,7 +446,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if self._weights is None:
             return encoded
         self._weights = blocks.learned(
-            self._weights, self._columns, encoded.plain, y, progress
+            self._weights, self._columns, encoded.plain, y, descriptions or {}, progress
         )
         self._usual_measured = float((~encoded.gaps @ self._weights.shares).mean())
         return self._weighted(encoded)

@@ -119,7 +119,18 @@ def mostly_read(cells: ColumnReader, values: Array) -> bool:
 
 def kind_of_words(cells: ColumnReader) -> str:
     """Tell categories from free text, identifiers, and constant or sparse columns."""
-    keys = (declared_keys(cells.series) if cells.declared else cells.keys).drop_nulls()
+    keys = declared_keys(cells.series) if cells.declared else cells.keys
+    kind = _kind_of_keys(cells, keys.drop_nulls())
+    if kind == "category" and cells.placeholders:
+        # A placeholder in most rows must not make categories of the other rows' texts.
+        rest = keys.filter(~cells.text.is_in(cells.placeholders)).drop_nulls()
+        is_varied = rest.n_unique() > min(20, max(4, len(rest) / 2))
+        if is_varied and (own := _kind_of_keys(cells, rest)) in ("text", "sparse"):
+            return own
+    return kind
+
+
+def _kind_of_keys(cells: ColumnReader, keys: pl.Series) -> str:
     n_distinct = keys.n_unique()
     if n_distinct < 2:
         return _one_value(cells)

@@ -4,6 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from nearkin._core.wording import count, listed
+from nearkin._embedding.hub import has_extra
+from nearkin._encoding.columns.base import Column
+from nearkin._encoding.columns.text import read_by_words
 from nearkin._encoding.encoded import Encoded
 from nearkin._encoding.kinds import LEFT_OUT, Kind
 from nearkin._encoding.parse import ColumnReader
@@ -37,6 +40,17 @@ def decimal_notes(numbers: Sequence[ColumnReader]) -> list[str]:
         if cells.conventions.decimal is None
     )
     return ["Numbers have decimal commas (`decimal`)."] if has_commas else []
+
+
+def words_only_notes(columns: Sequence[Column]) -> list[str]:
+    """Say so if free text is read with no pretrained model."""
+    if not (names := read_by_words(columns)):
+        return []
+    install = "" if has_extra() else "; first run pip install 'nearkin[embed]'"
+    return [
+        f"Read {listed(names)} by words alone. `embed` reads the meaning too, and "
+        f"usually does much better{install}."
+    ]
 
 
 def gap_notes(encoded: Encoded) -> list[str]:

@@ -11,6 +11,7 @@ import polars as pl
 from nearkin._core.tasks import TaskProgress, no_progress
 from nearkin._core.types import Array, Mask
 from nearkin._encoding.gaps import are_informative
+from nearkin._encoding.placeholders import find_placeholders
 from nearkin._io.cells import PLACEHOLDERS, blank_out, distinct_keys, tidy, unnamed
 from nearkin._io.dates import Dates, plain_dates, read_dates
 from nearkin._io.numbers import Numbers, plain_numbers, read_numbers
@@ -40,7 +41,8 @@ class TableContext:
     has_nameless_first: bool = False
     #: The columns of numbers whose gaps get an indicator.
     marked_gaps: set[str] = field(default_factory=set)
-    #: The models that were asked for; with none for text, it is read by its words.
+    #: Whether text is read by its meaning too, and the models that were asked for.
+    embed: bool = False
     text_model: str | None = None
     image_model: str | None = None
     #: Where the relative paths of pictures start.
@@ -90,6 +92,11 @@ class ColumnReader:
     def text(self) -> pl.Series:
         """Tidy text, with null for gaps."""
         return tidy(self.series, self.conventions.missing)
+
+    @cached_property
+    def placeholders(self) -> list[str]:
+        """What stands for no text, unless the user has said what marks a gap."""
+        return find_placeholders(self.text) if self.conventions.missing is None else []
 
     @cached_property
     def keys(self) -> pl.Series:

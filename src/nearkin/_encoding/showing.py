@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin._core.types import LabelArray
+from nearkin._encoding.placeholders import find_placeholders
 from nearkin._encoding.words import telling_words
 from nearkin._io.cells import tidy
 from nearkin._io.folders import picture_paths
@@ -32,12 +33,17 @@ def row_pictures(
     return picture_paths(columns[0], folder) if columns else [None] * len(frame)
 
 
+def _real_texts(cells: pl.Series) -> pl.Series:
+    text = tidy(cells).fill_null("")
+    return text.set(text.is_in(find_placeholders(text)), "")
+
+
 def class_words(
     frame: pl.DataFrame, kinds: Mapping[str, str], labels: LabelArray
 ) -> dict[Any, list[str]]:
     """Return the words that set each class apart, in all columns of free text."""
     step = 1 + len(frame) // _MOST_TEXTS
-    columns = [tidy(c[::step]).fill_null("") for c in _of_kind(frame, kinds, "text")]
+    columns = [_real_texts(c[::step]) for c in _of_kind(frame, kinds, "text")]
     classes, codes = np.unique(labels[::step], return_inverse=True)
     if not columns or len(classes) < 2:
         return {}

@@ -163,6 +163,7 @@ def write_table(
     for_spreadsheet: bool = False,
     choices: Mapping[str, Sequence[Any]] | None = None,
     links: Mapping[str, Sequence[Path | None]] | None = None,
+    legend: Sequence[str] = (),
 ) -> None:
     """Write `frame` in the format of `suffix`.
 
@@ -180,6 +181,8 @@ def write_table(
         In a workbook, what the cells of these columns offer in a drop-down list.
     links : dict of str to sequence, default=None
         In a workbook, the file that each cell of these columns opens.
+    legend : sequence of str, default=()
+        In a workbook, paragraphs to show in a box beside the table.
     """
     check_output(suffix := suffix.lower(), *frame.shape, source)
     restorer = Restorer.of(frame, source, rows)
@@ -201,7 +204,9 @@ def write_table(
     if suffix == ".xlsx":
         from nearkin._io.write_xlsx import write_xlsx
 
-        write_xlsx(frame, content, restorer, text_file, choices or {}, links or {})
+        write_xlsx(
+            frame, content, restorer, text_file, choices or {}, links or {}, legend
+        )
     elif suffix == ".parquet" and not restorer.has_types:
         frame.write_parquet(content)
     elif suffix == ".parquet":

@@ -23,6 +23,8 @@ from nearkin._io.restore import Restorer
 #: Excel counts in UTF-16, where an emoji is two.
 _MOST_CHARACTERS = 2**15 - 1
 _MOST_LINKS = 65_530
+#: A box of text is so many pixels wide, which is enough for so many letters.
+_BOX_WIDTH, _LETTERS_A_LINE, _LINE_HEIGHT = 440, 60, 20
 _TIME_FORMATS = {
     datetime: "yyyy-mm-dd hh:mm:ss",
     date: "yyyy-mm-dd",
@@ -131,6 +133,13 @@ def _offer(book: Any, sheet: _Sheet, choices: dict[int, Any], n_rows: int) -> No
         sheet.cells.data_validation(1, place, n_rows, place, rule | {"show_error": 0})
 
 
+def _explain(sheet: _Sheet, place: int, legend: Sequence[str]) -> None:
+    """Put paragraphs in a box to the right, where no reader takes them for cells."""
+    n_lines = sum(2 + len(paragraph) // _LETTERS_A_LINE for paragraph in legend)
+    size = {"width": _BOX_WIDTH, "height": _LINE_HEIGHT * (n_lines + 1), "x_offset": 12}
+    sheet.cells.insert_textbox(1, place, "\n\n".join(legend), size)
+
+
 def _without_formulas(workbook: io.BytesIO, file: BinaryIO) -> None:
     """Leave only the value of error cells, which XlsxWriter gives a formula."""
     with (
@@ -148,6 +157,7 @@ def write_xlsx(
     text_file: bool,
     choices: Mapping[str, Sequence[Any]],
     links: Mapping[str, Sequence[Path | None]],
+    legend: Sequence[str],
 ) -> None:
     """Write `frame` on one sheet; `write_table` describes the arguments."""
     names, content = frame.columns, io.BytesIO()
@@ -175,6 +185,8 @@ def write_xlsx(
         }
         if offered and len(frame):
             _offer(book, sheet, offered, len(frame))
+        if legend:
+            _explain(sheet, len(names), legend)
     if sheet.has_errors:
         _without_formulas(content, file)
     else:

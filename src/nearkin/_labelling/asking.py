@@ -71,7 +71,7 @@ def answered(
 ) -> Ledger:
     """Return the ledger with what `ask` says about the rows of a step."""
     ledger, (rows, origin, predicted, confidence) = step
-    frame = rows_to_answer(dataset, rows, ()).frame
+    frame = rows_to_answer(dataset, rows, None).frame
     values = ask(frame.drop(frame.columns[1]))
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise InputError("`ask` must return a list, with a class for each line.")

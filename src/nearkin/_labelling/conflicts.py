@@ -8,7 +8,9 @@ from sklearn.metrics import cohen_kappa_score
 from nearkin._core.errors import InputError
 from nearkin._core.wording import count, quoted
 from nearkin._labelling.dataset import Dataset
+from nearkin._labelling.events import ClassAdded
 from nearkin._labelling.label_files import CONFLICT
+from nearkin._labelling.ledger import Ledger
 from nearkin._labelling.output import Output, rows_to_answer
 
 #: The message gives the agreement of at most so many pairs of sources.
@@ -66,7 +68,6 @@ def check_agreement(dataset: Dataset, entries: pl.DataFrame) -> None:
     )
     more = f", and {count(len(rows) - 1, 'other row')} differ too" * (len(rows) > 1)
     start = f"Row {dataset.table.row_numbers[rows[0]]} is {first}, but {second}{more}."
-    sheet = rows_to_answer(
-        dataset, rows, entries["label"].unique().sort().to_list(), listing[CONFLICT]
-    )
+    offered = Ledger(0, map(ClassAdded, entries["label"].unique().sort().drop_nulls()))
+    sheet = rows_to_answer(dataset, rows, offered, listing[CONFLICT])
     raise ConflictError(" ".join([start, *_agreements(entries)]), sheet)

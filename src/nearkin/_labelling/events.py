@@ -60,6 +60,16 @@ class ClassAdded:
 
 
 @dataclass(frozen=True)
+class ClassDescribed:
+    """A class gets a description, or with an empty one loses it."""
+
+    name: str
+    description: str
+    #: Whether it came from a codebook, so that there is nothing to undo.
+    is_offered: bool = False
+
+
+@dataclass(frozen=True)
 class ClassRenamed:
     """A class gets another name. If that is another class's, the two merge."""
 
@@ -146,7 +156,7 @@ class SheetWritten:
 
 
 #: What a person does, and can take back.
-Action = Answers | Marked | ClassAdded | ClassRenamed | ClassRemoved
+Action = Answers | Marked | ClassAdded | ClassDescribed | ClassRenamed | ClassRemoved
 Event = (
     Action
     | AuditDrawn

@@ -64,19 +64,28 @@ class Fit:
         return self.taught.codes != NO_CLASS
 
     @cached_property
-    def _text(self) -> pl.Series:
-        """The labels, and those of the rows that start a class which has none."""
+    def _known(self) -> pl.Series:
+        """The labels, and the guesses that stand in for them."""
         labels = label_series(self.taught.classes, self.taught.codes)
         if self.dataset.guess is not None:
             labels = guesses.with_seeds(self.dataset, labels)
-        named = set(labels.drop_nulls().unique()) if self.taught.seeds else ()
-        if seeds := {
-            k: text for k, text in self.taught.seeds.items() if k not in named
-        }:
-            labels = seeding.with_seeds(
-                labels, seeds, self.dataset.encoded, self.progress
-            )
         return labels
+
+    @cached_property
+    def _text(self) -> pl.Series:
+        """Those, and the labels of the rows that start a class which has none."""
+        return seeding.with_seeds(
+            self._known, self.taught, self.dataset.encoded, self.progress
+        )
+
+    @cached_property
+    def seeded(self) -> list[str]:
+        """The classes that rest on their name or description alone."""
+        started = self._text.filter(self._known.is_null()).drop_nulls()
+        found = set(started)
+        return [
+            n for n in {**self.taught.seeds, **self.taught.descriptions} if n in found
+        ]
 
     @cached_property
     def fitted_labels(self) -> pl.Series:
@@ -93,8 +102,15 @@ class Fit:
         if self.is_stored:
             return self.dataset.encoder, self.dataset.encoded
         encoder, labels = copy.copy(self.dataset.encoder), self.fitted_labels
+        described, firsts = self.taught.descriptions, self._text.arg_unique()
+        pairs = zip(labels[firsts], self._text[firsts], strict=True)
         return encoder, encoder.reweigh(
-            self.dataset.encoded, labels, progress=self.progress
+            self.dataset.encoded,
+            labels,
+            descriptions={
+                own: described[text] for own, text in pairs if text in described
+            },
+            progress=self.progress,
         )
 
     @property
@@ -170,6 +186,8 @@ class Fit:
         result = fitted_rows(model, X, given, self.progress)
         if len(seeds := np.flatnonzero(self._text.is_not_null().to_numpy() & ~given)):
             result = replace_rows(result, seeds, predict_rows(model, X[seeds]))
+        if self.seeded:
+            result = seeding.modest(result, np.isin(self.names, self.seeded))
         if self.dataset.guess is not None:
             self.progress("Weighing the guesses", 0, 0)
             result = guesses.combined(

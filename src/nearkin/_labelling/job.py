@@ -28,9 +28,9 @@ from nearkin._labelling import (
     naming,
     opening,
     reviewing,
-    seeding,
     sheets,
 )
+from nearkin._labelling.codebook import ClassesLike, Codebook
 from nearkin._labelling.dataset import positions
 from nearkin._labelling.ledger import Ledger
 from nearkin._labelling.opening import Opened
@@ -65,9 +65,10 @@ class Labelling:
     target : str, default=None
         The column of labels, by name or by number from 1. A name that the table lacks
         makes an empty column. For a folder, or with `classes`, None is "class".
-    classes : sequence of str, default=None
-        Names of classes, in a table with free text. One that has no label starts from
-        the texts that are most like its name.
+    classes : sequence of str, mapping of str to str, or pathlib.Path, default=None
+        Names of classes, in a table with free text. Or a codebook, for any table: a
+        description for each class, or a file of those. A class that has no label starts
+        from the texts that are most like its name and description.
     labels : path, data frame or a list of them, default=None
         More labels: a list from `suggest` that was typed into, an earlier output with
         corrections, or any table with the columns `key` and `target`.
@@ -118,7 +119,7 @@ class Labelling:
         table: Data,
         target: str | None = None,
         *,
-        classes: Sequence[str] | None = None,
+        classes: ClassesLike | Codebook = None,
         labels: Data = None,
         audit: Data = None,
         save: PathLike | bool = True,
@@ -273,7 +274,7 @@ class Labelling:
         self,
         save: str | os.PathLike[str] | None = None,
         *,
-        classes: Sequence[str] | None = None,
+        classes: ClassesLike | Codebook = None,
     ) -> "Workbench[Labelling]":
         """Start or resume labelling row by row, as ``nearkin serve`` does.
 
@@ -284,17 +285,17 @@ class Labelling:
         save : str or path-like, default=None
             The CSV file that keeps the labels. None is ``TABLE.TARGET.labels.csv``,
             beside the table.
-        classes : sequence of str, default=None
+        classes : sequence, mapping or pathlib.Path, default=None
             Classes to offer from the start, in a table of any kind.
         """
         files, opened = self._opened.work_files(save), self._opened
-        names = [*opened.classes, *seeding.class_names(classes)]
+        book = opened.classes | Codebook.of(classes)
 
         def job_of(results: Results) -> Labelling:
             return Labelling(replace(opened, results=results))
 
         return Workbench(
-            self, self.results.of(opened.start.ledger), files, names, job_of
+            self, self.results.of(opened.start.ledger), files, book, job_of
         )
 
     def finish(
@@ -334,6 +335,7 @@ class Labelling:
         )
         with files or nullcontext():
             ledger = files.ledger if files else self.results.ledger
+            ledger = naming.describing(dataset, ledger, self._opened.classes)
             self._keep(asking.begun(dataset, ledger, goal), files)
             while len((step := asking.next_step(self.results)).request.rows):
                 self._keep(asking.answered(dataset, step, ask), files)
@@ -348,7 +350,7 @@ class Labelling:
         find: Any = None,
         recall: float | None = None,
         count: int | None = None,
-        classes: Sequence[str] | None = None,
+        classes: ClassesLike | Codebook = None,
         stop: bool = False,
     ) -> Path | None:
         """Take one step of `finish` through a spreadsheet, as ``nearkin finish`` does.
@@ -365,19 +367,19 @@ class Labelling:
             As for `finish`. With none of them, the goal stays as it was.
         count : int, default=None
             The rows in a sheet. None lets them grow as the work goes on.
-        classes : sequence of str, default=None
+        classes : sequence, mapping or pathlib.Path, default=None
             As for `workbench`.
         stop : bool, default=False
             Whether to read the sheets only, and write no further one.
         """
         dataset = self.results.learning.dataset
-        names = [*self._opened.classes, *seeding.class_names(classes)]
+        book = self._opened.classes | Codebook.of(classes)
         with self._opened.work_files(None) as files:
             is_stated = (accuracy, find, recall) != (None, None, None)
             goal = (not is_stated and files.ledger.goal) or goal_of(
                 accuracy, find, recall
             )
-            ledger = naming.offering(dataset, files.ledger, names)
+            ledger = naming.offering(dataset, files.ledger, book)
             ledger, notes = sheets.read_sheets(
                 files, asking.begun(dataset, ledger, goal)
             )

@@ -1,7 +1,7 @@
 """All that people have said about a table, as one value that never changes."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -18,6 +18,7 @@ from nearkin._labelling.events import (
     Check,
     CheckEnded,
     ClassAdded,
+    ClassDescribed,
     ClassRemoved,
     ClassRenamed,
     Event,
@@ -46,12 +47,14 @@ class TrainingLabels:
     #: The classes that have no label yet, each with the text that it starts from.
     seeds: Mapping[str, str]
     dtype: pl.DataType
+    #: The descriptions of those classes that have one, with or without a label.
+    descriptions: Mapping[str, str] = field(default_factory=dict)
 
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, TrainingLabels)
             and (self.classes, self.seeds) == (other.classes, other.seeds)
-            and self.dtype == other.dtype
+            and (self.dtype, self.descriptions) == (other.dtype, other.descriptions)
             and np.array_equal(self.codes, other.codes)
         )
 
@@ -72,6 +75,8 @@ class Ledger:
         The rows that someone could not answer, and those whose label they have kept.
     seeds : dict of str to str
         The text that a class starts from while it has no label.
+    descriptions : dict of str to str
+        What belongs in each class, where someone has said so.
     predicted : dict of int to tuple
         For the answered rows in order: the class that was predicted, and how surely.
     audit : AuditDrawn or None
@@ -95,6 +100,7 @@ class Ledger:
             self.steps = np.full(n_rows, -1, np.int32)
             self.skipped = self.confirmed = frozenset[int]()
             self.seeds: dict[str, str] = {}
+            self.descriptions: dict[str, str] = {}
             self.predicted: dict[int, tuple[str, float]] = {}
             self.audit: AuditDrawn | None = None
             self.goal: Goal | None = None
@@ -169,7 +175,11 @@ class Ledger:
         recoded = np.array([*(places.get(n, NO_CLASS) for n in self.classes), NO_CLASS])
         seeds = {name: text for name, text in self.seeds.items() if name not in places}
         return TrainingLabels(
-            tuple(used), recoded[self.learned_codes], seeds, self.dtype
+            tuple(used),
+            recoded[self.learned_codes],
+            seeds,
+            self.dtype,
+            self.descriptions,
         )
 
     def _apply(self, event: Event, step: int) -> None:
@@ -186,6 +196,8 @@ class Ledger:
                 self._add_classes([name])
                 if seed is not None:
                     self.seeds[name] = seed
+            case ClassDescribed(name, description):
+                self._describe(name, description)
             case ClassRenamed(old, new):
                 self._rename(old, new, step)
             case ClassRemoved(name) if name in self.classes:
@@ -207,6 +219,14 @@ class Ledger:
 
     def _add_classes(self, names: Iterable[str | None]) -> None:
         self.classes = tuple(dict.fromkeys([*self.classes, *filter(None, names)]))
+
+    def _describe(self, name: str, description: str) -> None:
+        if name not in self.classes:  # A codebook still has the name that it had.
+            name = self._new_names.get(name, name)
+        self._add_classes([name])
+        self.descriptions[name] = description
+        if not description:
+            del self.descriptions[name]
 
     def _take_answers(self, answers: Answers, step: int) -> None:
         self._add_classes(answers.labels)
@@ -246,8 +266,9 @@ class Ledger:
         self.codes = self.codes_of([*names, None])[self.codes]
         self.origins[rows] = np.maximum(self.origins[rows], LabelOrigin.ANSWERED)
         self.steps[rows] = step
-        if (seed := self.seeds.pop(old, None)) and new:
-            self.seeds[new] = f"{self.seeds.get(new, '')} {seed}".strip()
+        for texts in (self.seeds, self.descriptions):
+            if (text := texts.pop(old, None)) and new:
+                texts[new] = f"{texts.get(new, '')} {text}".strip()
 
 
 def _renamed(check: Check, old: str, new: str) -> Check:

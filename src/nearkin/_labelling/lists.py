@@ -35,9 +35,7 @@ def suggestions(results: Results, count: int) -> Output:
         name = dataset.target.name
         leading[name] = unnamed(table.cells[name])[rows]
         table = without_columns(table, [name])
-    return Output(
-        table, pl.DataFrame(leading), rows, aids_for(dataset, rows, ledger.classes)
-    )
+    return Output(table, pl.DataFrame(leading), rows, aids_for(dataset, rows, ledger))
 
 
 def audit_sample(results: Results, count: int, seed: int | None) -> Output:
@@ -52,7 +50,7 @@ def audit_sample(results: Results, count: int, seed: int | None) -> Output:
         (results.seed if seed is None else seed) % 2**32,
     )
     return rows_to_answer(
-        dataset, drawn.rows, ledger.classes, pl.Series(DRAW_COLUMN, drawn.marks)
+        dataset, drawn.rows, ledger, pl.Series(DRAW_COLUMN, drawn.marks)
     )
 
 

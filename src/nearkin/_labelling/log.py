@@ -26,6 +26,7 @@ _KINDS: dict[str, type[Event]] = {
     "answers": kinds.Answers,
     "marked": kinds.Marked,
     "class added": kinds.ClassAdded,
+    "class described": kinds.ClassDescribed,
     "class renamed": kinds.ClassRenamed,
     "class removed": kinds.ClassRemoved,
     "audit drawn": kinds.AuditDrawn,
@@ -108,7 +109,7 @@ def class_names(events: Sequence[Event]) -> list[str]:
     for event in events:
         if isinstance(event, kinds.Answers):
             names |= dict.fromkeys(event.labels)
-        elif isinstance(event, kinds.ClassAdded):
+        elif isinstance(event, kinds.ClassAdded | kinds.ClassDescribed):
             names[event.name] = None
     chosen = {event.new for event in events if isinstance(event, kinds.ClassRenamed)}
     return [name for name in names if name is not None and name not in chosen]

@@ -1,14 +1,21 @@
 """Tell whether a typed name is a new class, another spelling of one, or unusable."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from nearkin._core.errors import InputError
 from nearkin._core.wording import quoted
 from nearkin._labelling import seeding
+from nearkin._labelling.codebook import ClassesLike, Codebook
 from nearkin._labelling.dataset import Dataset
-from nearkin._labelling.events import ClassAdded, ClassRemoved, ClassRenamed
-from nearkin._labelling.ledger import Ledger
+from nearkin._labelling.events import (
+    ClassAdded,
+    ClassDescribed,
+    ClassRemoved,
+    ClassRenamed,
+    Event,
+)
+from nearkin._labelling.ledger import NO_CLASS, Ledger
 from nearkin._targets.base import Target
 
 MAX_NAME_LENGTH = 200
@@ -37,38 +44,84 @@ def class_called(target: Target, typed: object, classes: Sequence[str]) -> str:
     return every[read.index(read[-1])]
 
 
-def added_classes(
-    dataset: Dataset, ledger: Ledger, names: Iterable[str], *, must_seed: bool
-) -> list[ClassAdded]:
-    """Return the events that offer some classes, and start them from their names.
-
-    A name that is like no text starts nothing, or makes the fit fail if `must_seed`.
-    """
-    classes, wanted = list(ledger.classes), []
+def _called(dataset: Dataset, ledger: Ledger, names: Iterable[str]) -> dict[str, str]:
+    """Return the class that each name means, whether or not it is new."""
+    classes, meant = list(ledger.classes), {}
     for typed in names:
-        wanted.append(name := class_called(dataset.labelled, typed, classes))
+        meant[typed] = name = class_called(dataset.labelled, typed, classes)
         classes += [name] * (name not in classes)
-    seeds = wanted if must_seed else seeding.like_some_text(wanted, dataset.encoded)
-    return [ClassAdded(name, name if name in seeds else None, True) for name in wanted]
+    return meant
 
 
-def offering(dataset: Dataset, ledger: Ledger, names: Sequence[str]) -> Ledger:
+def _descriptions(ledger: Ledger, described: Mapping[str, str]) -> list[ClassDescribed]:
+    """Return the descriptions that a codebook has changed since it was last offered.
+
+    So an edit on the page stands until someone edits that class in the codebook.
+    """
+    last = {
+        event.name: event.description
+        for event in ledger.events
+        if isinstance(event, ClassDescribed) and event.is_offered
+    }
+    return [
+        ClassDescribed(name, text, is_offered=True)
+        for name, text in described.items()
+        if text != last.get(name, "")
+    ]
+
+
+def added_classes(dataset: Dataset, ledger: Ledger, book: Codebook) -> list[Event]:
+    """Return the events that begin a job with some classes.
+
+    A bare name that is like no text makes the fit fail, unless it is in a codebook.
+    """
+    meant = _called(dataset, ledger, book.names)
+    described = {meant[typed]: text for typed, text in book.descriptions.items()}
+    usable = seeding.like_some_text(list(described), dataset.encoded)
+    added = [
+        ClassAdded(
+            name, name if name in usable or name not in described else None, True
+        )
+        for name in meant.values()
+    ]
+    return [*added, *_descriptions(ledger, described)]
+
+
+def describing(dataset: Dataset, ledger: Ledger, book: Codebook) -> Ledger:
+    """Return the ledger with a codebook's new descriptions, for classes that it has."""
+    renamed = [event.old for event in ledger.events if isinstance(event, ClassRenamed)]
+    known = list(dict.fromkeys([*ledger.classes, *renamed]))
+    names = dataset.labelled.spelled(list(book.descriptions), known)
+    entries = zip(
+        names, book.descriptions.values(), ledger.codes_of(names), strict=True
+    )
+    described = {
+        name: text for name, text, code in entries if name and code != NO_CLASS
+    }
+    return ledger.add(*_descriptions(ledger, described))
+
+
+def offering(
+    dataset: Dataset, ledger: Ledger, classes: ClassesLike | Codebook
+) -> Ledger:
     """Return the ledger with some classes on offer, unless someone has changed those.
 
-    The same command is run again and again, and must not undo a renaming.
+    The same command is run again and again, and must not undo a renaming. A name that
+    is like no text starts nothing.
     """
+    book = Codebook.of(classes)
     changed = [
         e.old if isinstance(e, ClassRenamed) else e.name
         for e in ledger.events
         if isinstance(e, ClassRenamed | ClassRemoved)
     ]
-    meant = dataset.labelled.spelled(names, list(dict.fromkeys(changed)))
-    names = [name for name, old in zip(names, meant, strict=True) if old not in changed]
-    added = added_classes(dataset, ledger, names, must_seed=False)
-    return ledger.add(
-        *(
-            e
-            for e in added
-            if e.name not in ledger.classes or (e.seed and e.name not in ledger.seeds)
-        )
-    )
+    meant = dataset.labelled.spelled(book.names, list(dict.fromkeys(changed)))
+    typed = [n for n, old in zip(book.names, meant, strict=True) if old not in changed]
+    names = list(_called(dataset, ledger, typed).values())
+    seeds = seeding.like_some_text(names, dataset.encoded)
+    added = [
+        ClassAdded(name, name if name in seeds else None, is_offered=True)
+        for name in names
+        if name not in ledger.classes or (name in seeds and name not in ledger.seeds)
+    ]
+    return describing(dataset, ledger.add(*added), book)

@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,8 +14,9 @@ from nearkin._core.types import Data
 from nearkin._core.wording import listed
 from nearkin._encoding.encoder import TableEncoder
 from nearkin._io.folders import CLASS, FOLDER
-from nearkin._labelling import naming, seeding
+from nearkin._labelling import naming
 from nearkin._labelling import saved as stored
+from nearkin._labelling.codebook import ClassesLike, Codebook
 from nearkin._labelling.dataset import Dataset, as_table, read_dataset
 from nearkin._labelling.events import Event
 from nearkin._labelling.fit import Fit, unfitted
@@ -39,17 +40,19 @@ class Opened:
     start: Start
     paths: WorkPaths | None = None
     #: The classes that were named, and notes on the saved work that has been read.
-    classes: tuple[str, ...] = ()
+    classes: Codebook = field(default_factory=Codebook)
     read: tuple[str, ...] = ()
 
     @property
     def notes(self) -> list[str]:
         """What was guessed about the columns, and where labels came from."""
         notes = [*self.results.dataset.notes, *self.start.notes, *self.read]
-        if names := self.results.fit.taught.seeds:
+        if names := self.results.fit.seeded:
+            is_described = self.results.ledger.descriptions.keys() & names
+            source = "description" if is_described else "name"
             notes.append(
                 "These classes have no label, so each starts from the texts most like "
-                f"its name: {listed(names)} (`classes`)."
+                f"its {source}: {listed(names)} (`classes`)."
             )
         return notes
 
@@ -104,7 +107,7 @@ def open_table(
     source: Data,
     target: str | None,
     *,
-    classes: Sequence[str] | None,
+    classes: ClassesLike | Codebook,
     labels: Data,
     audit: Data,
     saved: str | os.PathLike[str] | bool,
@@ -120,9 +123,9 @@ def open_table(
 ) -> Opened:
     """Read a table and all its labels. The arguments are those of `Labelling`."""
     check_accept(DEFAULT_ACCEPT if accept is None else accept)
-    table, names = as_table(source), seeding.class_names(classes)
+    table, book = as_table(source), Codebook.of(classes)
     estimator = None if model is None else unfitted(model)
-    if target is None and (table.format == FOLDER or names or guess is not None):
+    if target is None and (table.format == FOLDER or book.names or guess is not None):
         target = CLASS
     if target is None and any(value is not None for value in (labels, audit, key)):
         raise InputError("`labels`, `audit` and `key` need a `target` column.")
@@ -148,10 +151,11 @@ def open_table(
             labels.append(table)
         start = start_ledger(matcher, labels, audit, accept or DEFAULT_ACCEPT)
         check_answered(start.ledger)
-        added = naming.added_classes(dataset, start.ledger, names, must_seed=True)
+        added = naming.added_classes(dataset, start.ledger, book)
         ledger = (start := start._replace(ledger=start.ledger.add(*added))).ledger
         if (paths := _saved_paths(dataset, saved, start)) and paths.exist():
             ledger, read = resume(paths, matcher, start)
+            ledger = naming.describing(dataset, ledger, book)
         if (
             accept is not None
             and ledger.audit is not None
@@ -169,7 +173,7 @@ def open_table(
     if finished.finishing and finished.finishing.is_certified:
         results = finished
         read.append("The predictions are those that were certified.")
-    return Opened(results, start, paths, tuple(names), tuple(read))
+    return Opened(results, start, paths, book, tuple(read))
 
 
 def open_with_model(

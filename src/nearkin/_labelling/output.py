@@ -21,6 +21,7 @@ from nearkin._io.table import Table
 from nearkin._io.write import write_table
 from nearkin._labelling.dataset import Dataset, earlier_results, without_columns
 from nearkin._labelling.events import LabelOrigin
+from nearkin._labelling.ledger import Ledger
 from nearkin._labelling.replacing import (
     check_destination,
     check_picture_folder,
@@ -45,9 +46,13 @@ class Aids(NamedTuple):
     #: The column of pictures, and a function that returns each line's file.
     picture_column: str | None = None
     pictures: Callable[[], list[Path | None]] = list
+    #: A line for each class that has a description.
+    legend: Sequence[str] = ()
 
 
-def aids_for(dataset: Dataset, rows: Index | None, classes: Sequence[str] = ()) -> Aids:
+def aids_for(
+    dataset: Dataset, rows: Index | None, ledger: Ledger | None = None
+) -> Aids:
     """Return the aids for an output of some rows, or of all."""
     table, encoder = dataset.table, dataset.encoder
     columns = [name for name, kind in encoder.kinds_.items() if kind == "image"]
@@ -56,8 +61,20 @@ def aids_for(dataset: Dataset, rows: Index | None, classes: Sequence[str] = ()) 
         cells = table.cells if rows is None else table.cells[rows]
         return encoder.pictures(cells, folder=table.folder)
 
+    classes, described = (ledger.classes, ledger.descriptions) if ledger else ((), {})
     choices = {dataset.labelled.name: classes} if classes else {}
-    return Aids(choices, next(iter(columns), None), pictures)
+    legend = [f"{name}: {described[name]}" for name in classes if name in described]
+    return Aids(choices, next(iter(columns), None), pictures, legend)
+
+
+def _with_legend(frame: pl.DataFrame, legend: Sequence[str]) -> pl.DataFrame:
+    """Return a list of rows with the classes' descriptions in a last column."""
+    if not legend or frame.is_empty():
+        return frame
+    shares = np.array_split(np.array(legend, dtype=object), len(frame))
+    name = unique_names([*frame.columns, "codebook"])[-1]
+    cells = [" | ".join(share) or None for share in shares]
+    return frame.hstack([pl.Series(name, cells, pl.String)])
 
 
 class Output:
@@ -159,8 +176,9 @@ class Output:
             links = {str(aids.picture_column): aids.pictures()}
 
         def write(draft: Path) -> None:
+            is_text = path.suffix.lower() in (".csv", ".tsv")
             write_table(
-                self.frame,
+                _with_legend(self.frame, aids.legend) if is_text else self.frame,
                 draft,
                 path.suffix,
                 source=self.table,
@@ -168,6 +186,7 @@ class Output:
                 for_spreadsheet=is_list,
                 choices=aids.choices,
                 links=links,
+                legend=aids.legend,
             )
 
         return warnings + write_result(path, write, self.table.path, keep=keep)
@@ -181,7 +200,7 @@ def write_frame(frame: pl.DataFrame, path: Path) -> list[str]:
 
 
 def rows_to_answer(
-    dataset: Dataset, rows: Index, classes: Sequence[str], *columns: pl.Series
+    dataset: Dataset, rows: Index, ledger: Ledger | None, *columns: pl.Series
 ) -> Output:
     """Return some rows, after their numbers, `columns` and an empty target."""
     table, target = dataset.table, dataset.labelled.name
@@ -195,7 +214,7 @@ def rows_to_answer(
     ]
     leading = pl.DataFrame([numbers, *columns, empty])
     return Output(
-        without_columns(table, hidden), leading, rows, aids_for(dataset, rows, classes)
+        without_columns(table, hidden), leading, rows, aids_for(dataset, rows, ledger)
     )
 
 

@@ -9,6 +9,7 @@ from nearkin._core.errors import InputError
 from nearkin._core.types import Index
 from nearkin._core.wording import first_line
 from nearkin._labelling.choosing import informative_rows
+from nearkin._labelling.dataset import Dataset
 from nearkin._labelling.events import Forecast
 from nearkin._labelling.finishing import Finishing, forecast_due
 from nearkin._labelling.fit import Fit
@@ -68,7 +69,7 @@ class Refitter:
 
     def __init__(self, start: Results) -> None:
         self._results = replace(start, fit=start.fit.reporting_to(self.stop_if_closed))
-        self.status = Status()
+        self._dataset, self.status = start.dataset, Status()
         self._changed = Condition()
         self._asked: object = None
         self._waiting: Ledger | None = None
@@ -83,6 +84,12 @@ class Refitter:
                 self._asked, self._waiting = asked, ledger
                 self.status = self.status._replace(is_busy=True)
                 self._changed.notify_all()
+
+    def use(self, dataset: Dataset, ledger: Ledger) -> None:
+        """Fit `ledger` soon, and all later ones, on another encoding of the table."""
+        with self._changed:
+            self._dataset, self._asked = dataset, None
+            self.ask(ledger)
 
     def wait(self) -> Status:
         """Return the status once nothing is left to fit."""
@@ -122,6 +129,9 @@ class Refitter:
                 return
             ready, problem = self.status.ready, None
             try:
+                if (dataset := self._dataset) is not self._results.dataset:
+                    fit = replace(self._results.fit, dataset=dataset)
+                    self._results = replace(self._results, fit=fit)
                 self._results = self._results.of(ledger)
                 ready = make_ready(self._results)
             except InputError as error:

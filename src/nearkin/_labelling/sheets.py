@@ -109,6 +109,6 @@ def write_sheet(
     )
     if is_teaching and any(request.predicted):
         columns.append(pl.Series(PROPOSED, request.predicted, pl.String))
-    rows_to_answer(dataset, request.rows, ledger.classes, *columns).write(path)
+    rows_to_answer(dataset, request.rows, ledger, *columns).write(path)
     place = os.path.relpath(path.resolve(), files.paths.labels.parent)
     return ledger.add(SheetWritten(Path(place).as_posix(), *request)), path

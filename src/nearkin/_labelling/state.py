@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nearkin._core.types import Array, Mask
+from nearkin._labelling.embedding import EmbeddingStatus
 from nearkin._labelling.fit import Fit
 from nearkin._labelling.ledger import NO_CLASS, Ledger
 from nearkin._labelling.refitting import Status
@@ -25,6 +26,7 @@ class State:
     is_checking: bool
     #: What `undo` would take back.
     last_change: str | None
+    embedding: EmbeddingStatus
 
     @property
     def fit(self) -> Fit | None:

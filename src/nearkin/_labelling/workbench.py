@@ -14,9 +14,13 @@ from nearkin._core.tasks import no_progress
 from nearkin._core.types import Index
 from nearkin._core.validation import check_count
 from nearkin._core.wording import count, quoted
+from nearkin._embedding.hub import check_extra
+from nearkin._encoding.columns.text import read_by_words
 from nearkin._labelling import events, naming
-from nearkin._labelling.dataset import positions
+from nearkin._labelling.codebook import Codebook, tidy_description
+from nearkin._labelling.dataset import Dataset, positions
 from nearkin._labelling.drawing import draw_audit
+from nearkin._labelling.embedding import Embedder
 from nearkin._labelling.events import Action, Answers, Event, LabelOrigin, Marked
 from nearkin._labelling.finishing import Finishing, predicted_before, with_goal
 from nearkin._labelling.ledger import Ledger
@@ -52,7 +56,7 @@ class Workbench(Generic[Job]):
         job: Job,
         start: Results,
         files: WorkFiles,
-        classes: Sequence[str],
+        classes: Codebook,
         job_of: Callable[[Results], Job],
     ) -> None:
         self.job, self.dataset, self._job_of = job, start.dataset, job_of
@@ -71,7 +75,7 @@ class Workbench(Generic[Job]):
         except BaseException:
             files.close()
             raise
-        self._refitter = Refitter(start)
+        self._refitter, self._embedder = Refitter(start), Embedder(self._use)
         self._refitter.ask(self._ledger)
 
     def __enter__(self) -> Self:
@@ -83,6 +87,7 @@ class Workbench(Generic[Job]):
     def close(self) -> None:
         """Stop fitting, and let others have the file of labels."""
         self._refitter.close()
+        self._embedder.close()
         with self._lock:
             self._files.close()
 
@@ -177,6 +182,8 @@ class Workbench(Generic[Job]):
                 return f"Kept the label of {what}"
             case events.ClassAdded(name):
                 return f"Added {quoted(name)}"
+            case events.ClassDescribed(name):
+                return f"Described {quoted(name)}"
             case events.ClassRemoved(name):
                 return f"Removed {quoted(name)}"
             case events.ClassRenamed(old, new, is_merge=True):
@@ -189,14 +196,15 @@ class Workbench(Generic[Job]):
         """Return the ledger and the last fit. Its form is not public."""
         with self._lock:
             status, step = self._refitter.status, self._last_action()
-            row = self._choose_row()
+            row, embedding = self._choose_row(), self._embedder.status
             return State(
-                self._n_changes + status.n_finished,
+                self._n_changes + status.n_finished + embedding.n_changes,
                 self._ledger,
                 status,
                 row,
                 self._is_checking and self._ledger.audit is None,
                 None if step is None else self._described(self._ledger.events[step]),
+                embedding,
             )
 
     def fitted_state(self) -> State:
@@ -218,6 +226,33 @@ class Workbench(Generic[Job]):
     def classes(self) -> tuple[str, ...]:
         """The classes, in the order in which they were added."""
         return self._ledger.classes
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        """The description of each class that has one."""
+        return dict(self._ledger.descriptions)
+
+    def embed(self, *, wait: bool = True) -> None:
+        """Read free text by its meaning from now on, as ``embed=True`` would have.
+
+        This may download a model. Without `wait`, it works in the background.
+        """
+        with self._lock:
+            if not read_by_words(self.dataset.encoded.columns):
+                return
+            self._check_no_audit()
+            check_extra("text_model")
+            self._embedder.start(self.dataset)
+        if wait:
+            self._embedder.wait()
+            if (problem := self._embedder.status.problem) is not None:
+                raise InputError(problem)
+
+    def _use(self, dataset: Dataset) -> None:
+        with self._lock:
+            self._check_no_audit()  # One may have begun meanwhile.
+            self.dataset = dataset
+            self._refitter.use(dataset, self._ledger)
 
     def next_row(self) -> int | None:
         """Return the most useful row to label or, in an audit, the next to answer.
@@ -314,6 +349,15 @@ class Workbench(Generic[Job]):
             if (name := self._called(name)) not in self._ledger.classes:
                 self._add(events.ClassAdded(name))
 
+    def describe_class(self, name: str, description: str) -> None:
+        """Say what belongs in a class. Free text is compared with this."""
+        with self._lock:
+            self._check_no_audit()
+            self._check_class(name)
+            description = tidy_description(description)
+            if description != self._ledger.descriptions.get(name, ""):
+                self._add(events.ClassDescribed(name, description))
+
     def rename_class(self, old: str, new: str) -> None:
         """Give a class another name. If that is another class's, the two merge."""
         with self._lock:
@@ -341,7 +385,10 @@ class Workbench(Generic[Job]):
             if ledger.audit is not None:
                 raise InputError("An audit is under way; end it first.")
             taught = ledger.training_labels
-            if len(taught.classes) + len(taught.seeds) < 2 and not self.dataset.guess:
+            classes = {*taught.classes, *taught.seeds}
+            if "text" in self.dataset.encoder.kinds_.values():
+                classes |= taught.descriptions.keys()
+            if len(classes) < 2 and not self.dataset.guess:
                 raise InputError("Label rows of at least two classes first.")
             self._draw(count, accept)
 

@@ -128,7 +128,8 @@ STORED_CLASSES = (
     StoredClass(
         "TextBlocks",
         "nearkin._encoding.columns.text:TextColumn",
-        "name words model width",
+        "name words model width placeholders",
+        migrations=(added(placeholders=None),),
     ),
     StoredClass(
         "Words",
@@ -142,7 +143,12 @@ STORED_CLASSES = (
         "name model width levels",
         migrations=(added(levels=None),),
     ),
-    StoredClass("Pretrained", "nearkin._embedding.hub:Pretrained", "name revision"),
+    StoredClass(
+        "Pretrained",
+        "nearkin._embedding.hub:Pretrained",
+        "name revision prefix",
+        migrations=(added(prefix=None),),
+    ),
     StoredClass(
         "Weights",
         "nearkin._encoding.weights:Weights",

@@ -25,6 +25,7 @@ _ARGUMENTS: dict[str, Callable[[Any], bool]] = {
     "accept": lambda value: isinstance(value, float),
     "share": lambda value: isinstance(value, float),
     "name": _is_text,
+    "description": _is_text,
     "old": _is_text,
     "new": _is_text,
 }
@@ -36,6 +37,8 @@ _ACTIONS: dict[str, tuple[Callable[..., None], set[str]]] = {
     "restore_skipped": (Workbench.restore_skipped, set()),
     "undo": (Workbench.undo, set()),
     "add_class": (Workbench.add_class, {"name"}),
+    "describe_class": (Workbench.describe_class, {"name", "description"}),
+    "embed": (lambda bench: bench.embed(wait=False), set()),
     "rename_class": (Workbench.rename_class, {"old", "new"}),
     "remove_class": (Workbench.remove_class, {"name"}),
     "start_audit": (Workbench.start_audit, {"count", "accept"}),

@@ -13,6 +13,8 @@ from nearkin._checking.intervals import Estimate
 from nearkin._core.errors import InputError
 from nearkin._core.types import Index
 from nearkin._core.wording import with_flags
+from nearkin._embedding.hub import has_extra
+from nearkin._encoding.columns.text import read_by_words
 from nearkin._labelling.dataset import positions
 from nearkin._labelling.fit import Fit
 from nearkin._labelling.job import Labelling
@@ -48,6 +50,7 @@ class Views:
     def __init__(self, bench: Workbench[Labelling]) -> None:
         self._bench, self._table = bench, bench.dataset.table
         self.cells = ShownCells(bench.dataset)
+        self._has_extra = has_extra()
         #: Slow work takes turns, and the last result of each kind is kept.
         self.slow_work = Lock()
         # The map takes seconds, and must not wait for a review that takes minutes.
@@ -89,9 +92,10 @@ class Views:
         return card
 
     def table(self) -> Json:
-        """Return what never changes."""
+        """Return what no label changes."""
         job, cells = self._bench.job, self.cells
-        notes = (*self._table.notes, *job.notes)
+        later = [note for note in job.notes if note not in job.results.dataset.notes]
+        notes = (*self._table.notes, *self._bench.dataset.notes, *later)
         return {
             "name": self._table.path.resolve().name if self._table.path else "a table",
             "target": job.target,
@@ -102,6 +106,16 @@ class Views:
             "labels_file": self._bench.path.name,
             "uncertain_below": UNCERTAIN,
             "notes": [with_flags(note) for note in notes],
+        }
+
+    def _meaning(self, state: State) -> Json:
+        """Return whether text could be read by its meaning, and how far that is."""
+        task, problem, _ = state.embedding
+        return {
+            "by_words": bool(read_by_words(self._bench.dataset.encoded.columns)),
+            "installed": self._has_extra,
+            "task": task,
+            "problem": problem and with_flags(problem),
         }
 
     def state(self, state: State) -> Json:
@@ -122,7 +136,12 @@ class Views:
         return {
             "version": state.version,
             "classes": [
-                {"name": name, "n_labels": given, "n_predicted": predicted}
+                {
+                    "name": name,
+                    "description": ledger.descriptions.get(name, ""),
+                    "n_labels": given,
+                    "n_predicted": predicted,
+                }
                 for name, given, predicted in zip(
                     ledger.classes, n_labels, n_predicted, strict=True
                 )
@@ -136,6 +155,7 @@ class Views:
             "warnings": [
                 *map(with_flags, status.ready.warnings if status.ready else [])
             ],
+            "meaning": self._meaning(state),
             "last_change": state.last_change,
             "audit": audit,
             "goal": ledger.goal and asdict(ledger.goal),

@@ -1,7 +1,7 @@
 // The dialog with the warnings, what was guessed about the table, and the keys.
 
-import { dialog, h } from "./dom.js";
-import { app } from "./server.js";
+import { dialog, fill, h } from "./dom.js";
+import { app, getJson } from "./server.js";
 
 const KEYS = [
   ["1 … 9, 0", "Give the row that class."],
@@ -16,12 +16,15 @@ const KEYS = [
 export function showAbout() {
   const { warnings } = app.state;
   const list = (lines) => lines.map((line) => h("li", line));
+  const noteList = h("ul", list(app.table.notes));
+  // They change once text is read by its meaning. A lost server is reported elsewhere.
+  getJson("table").then(({ notes }) => fill(noteList, list(notes)), () => {});
   const key = ([keys, meaning]) => h("tr", h("td", h("kbd", keys)), h("td.text", meaning));
   dialog(
     "Notes and keys",
     warnings.length > 0 && h("ul.warnings", list(warnings)),
     h("h3", "How the table was read"),
-    h("ul", list(app.table.notes)),
+    noteList,
     h("h3", "Keys"),
     h("table", h("tbody", KEYS.map(key))),
   );

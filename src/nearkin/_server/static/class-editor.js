@@ -1,4 +1,4 @@
-// The dialog in which classes are added, renamed, merged and removed.
+// The dialog in which classes are added, described, renamed, merged and removed.
 
 import { classesByName, marker } from "./classes.js";
 import { button, count, dialog, fill, h, menu } from "./dom.js";
@@ -8,11 +8,14 @@ export function editClasses() {
   const body = h("div.editor");
   const outcome = h("p", { role: "status" });
 
-  async function apply(action, values) {
+  let describing = null;
+
+  async function apply(action, values, redraw = true) {
+    await describing; // The click that left a description must not be dropped.
     const saved = await change(action, values);
     outcome.className = saved ? "soft" : "failure";
     fill(outcome, saved ? app.state.last_change : app.error);
-    if (saved) draw();
+    if (saved && redraw) draw();
   }
 
   const form = (onsubmit, ...children) =>
@@ -30,6 +33,25 @@ export function editClasses() {
       h("button", "Rename"),
       button("Remove", () => apply("remove_class", { name })),
     );
+  }
+
+  // Saved on leaving the field too, and not redrawn, so that no typing is lost.
+  function describer({ name, description }) {
+    const save = () => apply("describe_class", { name, description: text.value }, false);
+    const text = h(
+      "textarea",
+      {
+        "aria-label": `Description of ${name}`,
+        placeholder: "What belongs in this class",
+        rows: description ? 2 : 1,
+        maxlength: 2000,
+        dir: "auto",
+        onchange: () => (describing = save()),
+        onkeydown: (event) => event.key === "Enter" && !event.isComposing && (event.preventDefault(), text.blur()),
+      },
+      description,
+    );
+    return h("form.describing", text);
   }
 
   function merger(names) {
@@ -52,7 +74,7 @@ export function editClasses() {
     fill(
       body,
       form(() => apply("add_class", { name: input.value }), input, h("button", "Add")),
-      h("div.list", classesByName().map(([code, one]) => line(one, code))),
+      h("div.list", classesByName().map(([code, one]) => [line(one, code), describer(one)])),
       classes.length > 1 && merger(classes.map(({ name }) => name)),
     );
     input.focus();

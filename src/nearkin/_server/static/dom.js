@@ -101,7 +101,7 @@ export function dialog(title, ...children) {
 
 /** Whether a key press belongs to a field, and so is no shortcut. */
 export const isTyping = (event) =>
-  event.target.matches("select, input:not([type=checkbox], [type=radio])");
+  event.target.matches("select, textarea, input:not([type=checkbox], [type=radio])");
 
 /** Wrap async `work` so that calls made while it runs become one more run after it. */
 export function inTurn(work) {

@@ -4,6 +4,7 @@ import { editClasses } from "./class-editor.js";
 import { NO_CLASS } from "./classes.js";
 import { busy, button, count, eachFrame, empty, figure, fill, h, isTyping, number, patch, percent, plural, refill } from "./dom.js";
 import { goalBar, updateGoal, verdictDetails } from "./goal.js";
+import { meaningBar, updateMeaning } from "./meaning.js";
 import { classPicker } from "./picker.js";
 import { hasMessages, hasPictures, rowList, wholeRow } from "./rows.js";
 import { app, change } from "./server.js";
@@ -106,6 +107,7 @@ function update() {
   drawFigures(state);
   figures.hidden = Boolean(state.goal && !state.audit);
   updateGoal(drawNotice);
+  updateMeaning();
   work.hidden = !row;
   drawNotice();
   if (!row) return;
@@ -132,4 +134,4 @@ function press(event) {
   else picker.press(event);
 }
 
-export default { element: h("div.page", goalBar, figures, notice, work), update, press };
+export default { element: h("div.page", meaningBar, goalBar, figures, notice, work), update, press };

@@ -57,6 +57,7 @@ export function classPicker(choose) {
 
   function option(choice, place) {
     const { name, code, key, chance, isNew } = choice;
+    const description = app.state.classes[code]?.description;
     const isActive = place === active && document.activeElement === input;
     return h(
       "li",
@@ -67,6 +68,7 @@ export function classPicker(choose) {
         h("span.chance", percent(chance)),
         h("span.meter", { style: { width: percent(chance), background: color(code) } }),
       ],
+      description ? h("span.description", { title: description, dir: "auto" }, description) : null,
     );
   }
 
