@@ -8,6 +8,8 @@ from scipy.io import arff
 from sklearn import datasets
 
 from benchmarks import data
+from benchmarks.data import convert
+from benchmarks.data.tables import TABLES
 from nearkin.tables import TableEncoder
 
 N_ROWS = 1500
@@ -18,6 +20,16 @@ def _encoded(table, target):
     labels = table.pop(target)
     known = labels.notna()
     return np.asarray(TableEncoder().fit_transform(table[known])), labels[known]
+
+
+def published(name):
+    source = TABLES[name]
+    table = convert.frame(data.ensure(source.file)).drop(columns=list(source.dropped))
+    target = source.target or table.columns[-1]
+    if source.cuts:
+        limits = table[target].quantile(source.cuts)
+        table[target] = np.digitize(table[target], limits, right=True)
+    return _encoded(table, target)
 
 
 def titanic():
@@ -107,6 +119,7 @@ KINDS = {
     },
 }
 PROBLEMS = {name: make for kind in KINDS.values() for name, make in kind.items()}
+PROBLEMS |= {name: partial(published, name) for name in TABLES}
 
 
 @lru_cache(1)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.data import convert, samples
+from benchmarks.data.tables import TABLES
 
 CHECKSUMS = Path(__file__).with_name("sha256.txt")
 
@@ -35,6 +36,7 @@ SOURCES = {
         "a4b6f31cb90c5a6332cb59eee32de419bf7085e1",
     ),
     "mlbench": _github("cran/mlbench", "a6ad5ce6cccb46dcaa5df2a6e184aaae97077817"),
+    "modeldata": _github("cran/modeldata", "d1a5d0117ba56627461e94d71236c42f990126c1"),
     "mvlearn": _github("mvlearn/mvlearn", "003dccea563926fca5d957f5bbf39c1494acfe94"),
     "parkinsons": _github(
         "dr-nandanpatel/parkinsons-ML", "ab95c2f4d575203db7b8a7ee412162397ced88c1"
@@ -198,6 +200,7 @@ FILES = {
     "text/trec.csv": Origin(("sentences/data/raw/TREC.train",), samples.trec),
     "images/steel_defects.zip": _pictures("steel"),
     # These check the defaults, and no test needs them.
+    **{table.file: Origin((table.download,)) for table in TABLES.values()},
     "aside/cifar10.zip": _pictures("cifar10"),
     "aside/clinc.csv": Origin(("clinc/data/data_full.json",), samples.clinc),
     "aside/films.csv": _sentences("rt-polarity", neg="negative", pos="positive"),

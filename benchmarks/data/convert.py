@@ -13,6 +13,7 @@ import numpy as np
 
 N_OBJECTS = 20
 VIEWS = ("fou", "fac", "kar", "pix", "zer", "mor")
+_ATTRIBUTE = re.compile(r"@attribute\s+('[^']+'|\S+)\s*(?:\{(.*)\})?", re.I)
 
 
 def _data_set(X, labels, order: Iterable, classes=None, dtype="float64") -> dict:
@@ -37,16 +38,21 @@ def _csv(file: Path, **dialect) -> tuple[list[str], np.ndarray]:
     return cells[0].tolist(), cells[1:]
 
 
-def _arff(file: Path) -> tuple[dict[str, list[str]], np.ndarray]:
-    """Return each column's declared categories, and the rows that have no gap."""
+def _arff_cells(file: Path) -> tuple[dict[str, list[str]], np.ndarray]:
+    """Return each column's declared categories, and all rows."""
     lines = [line.strip() for line in file.read_text("latin-1").splitlines()]
     columns = {}
     for line in lines:
-        if found := re.match(r"@attribute\s+(\S+)\s*(?:\{(.*)\})?", line, re.I):
+        if found := _ATTRIBUTE.match(line):
             listed = _cells([found[2] or ""], quotechar="'")
             columns[found[1].strip("'")] = listed.ravel().tolist()
     rows = (line for line in lines if line and line[0] not in "%@")
-    cells = _cells(rows, quotechar="'")
+    return columns, _cells(rows, quotechar="'")
+
+
+def _arff(file: Path) -> tuple[dict[str, list[str]], np.ndarray]:
+    """Return each column's declared categories, and the rows that have no gap."""
+    columns, cells = _arff_cells(file)
     return columns, cells[(cells != "?").all(axis=1)]
 
 
@@ -55,6 +61,21 @@ def _r_object(file: Path):
 
     [value] = rdata.read_rda(file, default_encoding="ascii").values()
     return value
+
+
+def frame(file: Path):
+    """Return a published table as a pandas frame, with its categories and gaps."""
+    import pandas as pd
+
+    if file.suffix == ".csv":
+        return pd.read_csv(file, header=None).rename(columns=str)
+    if file.suffix != ".arff":
+        return _r_object(file).rename(columns=str)
+    columns, cells = _arff_cells(file)
+    table = pd.DataFrame(cells, columns=list(columns)).replace("?", None)
+    return table.astype(
+        {name: "category" if listed else float for name, listed in columns.items()}
+    )
 
 
 def bundled(loader: str) -> dict:
