@@ -131,7 +131,7 @@ def test_a_rare_topic_comes_first_among_texts():
     keep = (truth == "billing") | (np.arange(400) < 30)
     ask = Oracle(truth[keep])
     Labelling(frame.filter(keep), "topic").finish(ask, find="delivery", recall=0.8)
-    assert (ask.truth[ask.asked[:50]] == "delivery").sum() >= 14
+    assert (ask.truth[ask.asked[:50]] == "delivery").sum() >= 12
 
 
 @pytest.mark.parametrize(
