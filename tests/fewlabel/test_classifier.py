@@ -172,7 +172,7 @@ def test_limits_on_rows_and_rank(settings):
     assert FewLabelClassifier(**settings).fit(X, y).score(X, truth) > 0.95
 
 
-@pytest.mark.parametrize("last", [1, 4, 13, None])
+@pytest.mark.parametrize("last", [1, 4, 7, None])
 def test_a_callback_sees_each_step_and_can_stop_the_fit(last):
     X, y, truth = clusters([50, 50])
     seen = []
