@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks import scenarios
 from benchmarks.accuracy.problems import load
 from nearkin import FewLabelClassifier
-from nearkin._fewlabel.roster import MEMBERS
+from nearkin._fewlabel.members import MEMBERS
 
 WHOLE = "none"
 

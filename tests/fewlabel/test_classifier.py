@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_digits, load_wine, make_blobs
+from sklearn.datasets import load_breast_cancer, load_digits, load_wine, make_blobs
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import kneighbors_graph
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
 
-from nearkin import FewLabelClassifier
+from nearkin import FewLabelClassifier, save
 from nearkin.model_selection import hide_labels
 from nearkin.tables import TableEncoder
 
@@ -235,3 +236,31 @@ def test_many_labels_of_overlapping_classes_keep_the_smaller_class(seed):
     model = FewLabelClassifier().fit(X, np.where(np.arange(1500) < 700, truth, -1))
     # The best rule gives the smaller class to 18% of the rows.
     assert 0.1 < model.transduction_[700:].mean() < 0.3
+
+
+def test_confidence_stays_true_after_labels_chosen_by_doubt():
+    X, truth = load_breast_cancer(return_X_y=True)
+    y = hide_labels(truth, 10, random_state=0)
+    model = FewLabelClassifier().fit(X, y)
+    for _ in range(4):
+        rows = model.label_distributions_.max(axis=1).argsort()[:20]
+        y[rows] = truth[rows]
+        model.fit(X, y)
+    confidence = model.label_distributions_[y < 0].max(axis=1)
+    n_errors = np.sum(model.transduction_ != truth)
+    assert np.mean(confidence > 0.95) > 0.8
+    assert np.sum(1 - confidence) < 3 * (n_errors + 1)
+
+
+def test_with_many_labels_it_beats_trees_on_a_slanted_curved_border():
+    X = np.random.default_rng(0).normal(size=(1200, 12))
+    truth = (np.abs(X[:, 0] + X[:, 1]) > np.abs(X[:, 2] - X[:, 3])).astype(int)
+    peer = ExtraTreesClassifier(random_state=0).fit(X[:400], truth[:400])
+    y = np.where(np.arange(1200) < 400, truth, -1)
+    assert error(X, y, truth) < 0.7 * (1 - peer.score(X[400:], truth[400:]))
+
+
+def test_the_file_of_a_wide_table_is_a_few_times_its_size(tmp_path):
+    X, y, _ = clusters([100, 115], d=500)
+    save(FewLabelClassifier().fit(X, y), path := tmp_path / "model.nearkin")
+    assert path.stat().st_size < 2 * X.nbytes

@@ -17,7 +17,7 @@ from sklearn.metrics import balanced_accuracy_score
 from nearkin import FewLabelClassifier, load, save, suspect_labels
 from nearkin._checking.evaluation import cross_validate
 from nearkin._fewlabel import groundwork
-from nearkin._fewlabel.sample import core_rows, draw_sample
+from nearkin._fewlabel.rows import core_rows, draw_sample
 from nearkin.model_selection import hide_labels
 
 

@@ -9,27 +9,25 @@ from scipy import optimize, sparse, stats
 from scipy.spatial.distance import cdist, pdist
 from scipy.special import softmax
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Ridge
+from sklearn.tree import ExtraTreeClassifier
 
 from nearkin._fewlabel import (
     clusters,
+    forest,
+    kernels,
     pooling,
-    ridge,
-    splits,
     spreading,
     trials,
     views,
     whitening,
 )
-from nearkin._fewlabel.gaps import gap_stretches
 from nearkin._fewlabel.groundwork import groundwork_for
-from nearkin._fewlabel.links import link
-from nearkin._fewlabel.members import normalized
+from nearkin._fewlabel.members import MEMBERS, Rows
 from nearkin._fewlabel.mixtures import fit_mixture
-from nearkin._fewlabel.roster import MEMBERS
-from nearkin._fewlabel.rows import Rows
 from nearkin._fewlabel.sparse_views import fit_sparse_views
-from nearkin._fewlabel.training import train_members
+from nearkin._fewlabel.spreading import link
+from nearkin._fewlabel.views import gap_stretches
+from nearkin._fewlabel.whitening import normalized
 from nearkin._geometry.space import fit_space
 from nearkin._learning.graphs import one_hot
 from nearkin._learning.temperature import posterior_sharpness
@@ -73,62 +71,83 @@ def test_whitening_inverts_the_shrunk_scatter():
 @pytest.mark.parametrize("factor", [None, np.arange(16.0).reshape(4, 4) % 3])
 def test_kernel_ridge_equals_scikit_learns(factor):
     Z, y, _ = problem()
-    model, opinion = ridge.train_ridge(Z, y, factor)
+    model = kernels.fit_ridge(Z, y, factor)
     P, norm = (Z, "cityblock") if factor is None else (Z @ factor.T, "euclidean")
     K = 1 + np.exp(-cdist(P, P[:15], norm) / model.width)
-    peer = KernelRidge(ridge.KERNEL_PENALTY, kernel="precomputed").fit(
+    peer = KernelRidge(kernels.PENALTY, kernel="precomputed").fit(
         K[:15], np.eye(3)[y[:15]] - 1 / 3
     )
     expected = softmax((3 + 2 * np.log(3)) * peer.predict(K), axis=1)
-    assert_allclose(opinion, expected, atol=1e-5)
+    assert_allclose(model.predict(Z), expected, atol=1e-5)
 
 
 def test_ridge_on_landmarks_minimises_the_same_objective(monkeypatch):
-    monkeypatch.setattr(ridge, "MAX_LANDMARKS", 6)
+    monkeypatch.setattr(kernels, "MAX_LANDMARKS", 6)
     Z, _, _ = problem()
     y = np.repeat([0, 1, 2], 20)
-    model = ridge.fit_ridge(Z, y, None, 5.0)
+    model = kernels.fit_ridge(Z, y, None)
     assert_array_equal(model.landmarks, Z[[0, 1, 2, 3, 20, 40]])
     K, inner = (
-        1 + np.exp(-cdist(A, model.landmarks, "cityblock") / 5)
+        1 + np.exp(-cdist(A, model.landmarks, "cityblock") / model.width)
         for A in (Z, model.landmarks)
     )
     best = optimize.minimize(
         lambda a: (
-            np.sum((K @ a - (y == 0) + 1 / 3) ** 2)
-            + ridge.KERNEL_PENALTY * a @ inner @ a
+            np.sum((K @ a - (y == 0) + 1 / 3) ** 2) + kernels.PENALTY * a @ inner @ a
         ),
         np.zeros(6),
     )
-    assert_allclose(model.coefficients[:, 0], best.x, atol=1e-3)
-
-
-def test_linear_ridge_equals_scikit_learns():
-    Z, y, _ = problem()
-    A = np.column_stack([Z / np.sqrt((Z**2).sum() / len(Z)), np.ones(len(Z))])
-    peer = Ridge(ridge.LINEAR_PENALTY, fit_intercept=False)
-    scores = peer.fit(A[:15], np.eye(3)[y[:15]] - 1 / 3).predict(A)
-    expected = softmax((2 + 1.5 * np.log(3)) * scores, axis=1)
-    assert_allclose(ridge.train_linear(Z, y)[1], expected)
+    assert_allclose(model.coefficients[:, 0] / (3 + 2 * np.log(3)), best.x, atol=1e-3)
 
 
 @QUICK
 @SEEDS
-def test_split_evidence_equals_a_loop_over_thresholds(seed):
-    Z, y, _ = problem(seed, n=15)
-    Z = Z.round()
+def test_margin_gradients_equal_finite_differences(seed):
+    Z, y, _ = problem(seed)
+    model = kernels.fit_ridge(Z, y, np.eye(4))
+    rows, found = Z[15:], kernels.margin_gradients(model, Z)
+    second, best = model.predict(rows).argsort(axis=1)[:, -2:].T
 
-    def likelihood(labels):
-        seen, product = np.full(3, splits.PRIOR_COUNT), 1.0
-        for label in labels:
-            product *= seen[label] / seen.sum()
-            seen[label] += 1
-        return product
+    def margins(points):
+        logs = np.log(model.predict(points))
+        return logs[range(45), best] - logs[range(45), second]
 
-    for column, found in zip(Z.T, splits.split_evidence(Z, y), strict=True):
-        sides = [column <= value for value in np.unique(column)[:-1]]
-        total = sum(likelihood(y[side]) * likelihood(y[~side]) for side in sides)
-        assert_allclose(np.exp(found), total / max(len(sides), 1) / likelihood(y))
+    slopes = [(margins(rows + h) - margins(rows - h)) / 2e-6 for h in 1e-6 * np.eye(4)]
+    assert_allclose(found[15:], np.transpose(slopes), atol=1e-5)
+    assert np.abs(found[:15]).max() < 10 * np.abs(found[15:]).max()
+
+
+def test_learned_metrics_stretch_what_decides_the_class():
+    Z = np.random.default_rng(0).normal(size=(300, 6))
+    factor = kernels.learned_factor(Z, (Z[:, 0] > Z[:, 1]).astype(int), np.eye(6))
+    longest = np.linalg.svd(factor)[2][0]
+    assert abs(longest[0] - longest[1]) / np.sqrt(2) > 0.98
+    # Neither column says anything alone.
+    scales = kernels.learned_scales(Z, (Z[:, 0] * Z[:, 1] > 0).astype(int))
+    assert scales[:2].min() > 2 * scales[2:].max()
+
+
+@QUICK
+@SEEDS
+def test_a_forest_of_arrays_votes_as_scikit_learns_trees_do(seed):
+    Z, _, _ = problem(seed)
+    y, axes = np.arange(60) % 3, np.array([[1.0], [-1], [0], [2]])
+    # Rounding makes equal rows of different classes, and the last tree lacks a class.
+    known = np.hstack([(Z / 3).round(), (Z / 3).round() @ axes])
+    trees = [
+        ExtraTreeClassifier(random_state=seed + k).fit(known[rows], y[rows])
+        for k, rows in enumerate([y >= 0, y >= 0, y != 1])
+    ]
+    votes = np.full((60, 3), 1 / 3)
+    for tree in trees:
+        votes[:, tree.classes_] += tree.predict_proba(np.hstack([Z, Z @ axes]) / 3)
+    assert_allclose(forest.as_forest(trees, axes, 3).predict(Z / 3), votes / 4, 1e-6)
+
+
+def test_a_tree_learns_from_a_bounded_number_of_labels(monkeypatch):
+    monkeypatch.setattr(forest, "_MOST_LABELS", 10)
+    Z, y, _ = problem(n_labeled=60)
+    assert len(forest.fit_forest(Z, y, np.empty((4, 0)), 3).columns) <= 3 * 19
 
 
 def test_the_long_diffusion_solves_its_equation():
@@ -169,7 +188,7 @@ def test_poisson_steps_approach_the_solution_of_their_equation(monkeypatch):
     assert_allclose(scores, exact, atol=1e-6)
 
 
-@pytest.mark.parametrize("shape", ["mean", "scale", "covariance"])
+@pytest.mark.parametrize("shape", ["scale", "covariance"])
 def test_class_densities_equal_scipys(shape):
     Z, _, members = problem()
     model, joint = fit_mixture(Z, members, shape), []
@@ -201,11 +220,30 @@ def test_class_shares_and_the_power_are_recovered():
     truth = (rng.random(20_000) < 0.2).astype(int)
     x = rng.normal(size=len(truth)) + 3 * truth
     logs = -((x[:, None] - [0, 3]) ** 2) / 2
-    shares = pooling.class_shares(softmax(logs, axis=1), np.full(2, 0.5))
+    shares = pooling.class_shares(softmax(logs, axis=1), np.full(2, 0.5), 50)
     assert_allclose(shares, [0.8, 0.2], atol=0.01)
     overconfident = 2.5 * (logs + np.log([0.8, 0.2]))
     power = posterior_sharpness(overconfident, truth, median=1, deviation=0.5)
     assert power == pytest.approx(0.4, 0.06)
+
+
+def test_shares_stand_where_the_probabilities_say_nothing():
+    shares = np.array([0.7, 0.3])
+    assert_allclose(pooling.class_shares(np.tile(shares, (500, 1)), shares), shares)
+
+
+def test_unbiasing_offsets_reach_a_generic_solvers_optimum():
+    rng = np.random.default_rng(0)
+    probabilities, truth = rng.dirichlet([1, 3, 2], 40), rng.integers(3, size=40)
+
+    def loss(offsets):
+        fitted = softmax(np.log(probabilities) + offsets, axis=1)[range(40), truth]
+        return 5 * (np.exp(offsets) - offsets).sum() - np.log(fitted).sum()
+
+    best = optimize.minimize(loss, np.zeros(3)).x
+    assert_allclose(
+        pooling.unbiasing_offsets(probabilities, truth, 500), best, atol=1e-4
+    )
 
 
 @QUICK
@@ -216,6 +254,11 @@ def test_the_rank_map_rises_keeps_the_spread_and_evens_out_skew(seed):
     assert (np.diff(mapped, axis=0) > 0).all()
     assert_allclose(mapped.std(axis=0), X.std(axis=0))
     assert (stats.skew(mapped) < stats.skew(X) / 2).all()
+
+
+def test_the_rank_map_leaves_two_clusters_and_their_gap_alone():
+    X = np.random.default_rng(0).normal(size=(300, 1)) + np.tile([[0], [6]], (150, 1))
+    assert_allclose(views.fit_ranks(X).transform(X), X - X.mean())
 
 
 def test_value_steps_are_those_of_coarse_columns_only():
@@ -238,12 +281,12 @@ def test_a_held_out_label_plays_no_part_in_its_own_trial(monkeypatch):
     Z, y, _ = problem()
     monkeypatch.setattr(trials, "assign_folds", lambda y, _: (np.arange(60) == 0) - 1)
     ground = groundwork_for(Z, 3, standardize=True, max_rank=None)
-    shared = ground.neighbor_scatters, ground.steps, ground.factor
     W = ground.graph(Z[:0]).affinities()
-    rows = Rows(ground.views.transform(Z), *shared, W, np.arange(60))
+    rows = Rows(ground, ground.views.transform(Z), W, np.arange(60))
     first, changed = (
         trials.run_trials(rows, np.append(c, y[1:]), MEMBERS, None) for c in (0, 1)
     )
-    assert first[0].tolist() == [0, *range(15, 60)]
-    assert_array_equal(first[1], changed[1])
-    assert len(first[1]) == len(list(train_members(rows, y, MEMBERS))) == 14
+    assert (first.truth.tolist(), changed.truth.tolist()) == ([0], [1])
+    assert first.held_out.shape == (len(MEMBERS), 1, 3)
+    assert_array_equal(first.held_out, changed.held_out)
+    assert_array_equal(first.unlabeled, changed.unlabeled)

@@ -46,16 +46,16 @@ def weights_of(classes: LabelArray, class_weight: Mapping[Any, float]) -> Array:
 
 
 def weighted(
-    committee: Committee, weights: Array | Literal["balanced"], views: tuple[Array, ...]
+    committee: Committee, weights: Array | Literal["balanced"], opinions: Array
 ) -> Committee:
     """Return the committee with each class's probability multiplied by its weight.
 
-    "balanced" is one over the class's mean probability in the rows of `views`. The
+    "balanced" is one over the class's mean probability in these `opinions`. The
     numbers of labels would not do, since people often label each class equally.
     """
     pool = committee.pool
     if isinstance(weights, str):
-        probabilities = replace(pool, noise=0).merge(committee.opinions(views))
+        probabilities = replace(pool, noise=0).merge(opinions)
         weights = 1 / probabilities.mean(axis=0)
     tilt = np.log(np.maximum(weights / weights.max(), _LEAST_WEIGHT)) / pool.power
     return replace(committee, pool=replace(pool, offsets=pool.offsets + tilt))

@@ -1,9 +1,9 @@
 """The classifier for few labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import count
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import sparse
@@ -25,14 +25,26 @@ from nearkin._core.validation import (
     validate_sparse_rows,
 )
 from nearkin._estimators.classifier import PartlyLabeledClassifier
-from nearkin._fewlabel.class_weights import checked_weights
-from nearkin._fewlabel.committee import n_steps
-from nearkin._fewlabel.familiarity import doubt_unfamiliar, mean_row_bounds, trust
+from nearkin._fewlabel.class_weights import checked_weights, weighted
+from nearkin._fewlabel.committee import fit_committee
+from nearkin._fewlabel.familiarity import (
+    doubt_unfamiliar,
+    fit_familiarity,
+    mean_row_bounds,
+    trust,
+)
 from nearkin._fewlabel.groundwork import Groundwork, groundwork_for
-from nearkin._fewlabel.learning import learn
-from nearkin._fewlabel.roster import MEMBERS
-from nearkin._fewlabel.sample import draw_sample
-from nearkin._fewlabel.tables import Table, as_table, dense
+from nearkin._fewlabel.members import MEMBERS, Rows, TrainingData
+from nearkin._fewlabel.rows import (
+    Sample,
+    Table,
+    as_table,
+    core_rows,
+    dense,
+    draw_sample,
+)
+from nearkin._fewlabel.views import PLAIN
+from nearkin._geometry.quadratic import LinearMetric
 from nearkin._learning.graphs import NeighborGraph
 
 #: Rows are predicted in blocks of at most so many, which the threads share.
@@ -45,7 +57,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
     """Label rows from a few labelled ones and the shape of the rest, with no tuning.
 
     It learns metrics from labelled and unlabelled rows, and merges a committee of
-    kernel, graph and density classifiers under them. Held-out labels calibrate the
+    kernel, tree, graph and density classifiers. Held-out labels calibrate the
     confidence, and the unlabelled rows give the class sizes. The order of the rows does
     not matter. While a fitted model exists, other fits on the same rows reuse the work
     that needed no labels; their results are the same, and come sooner.
@@ -147,9 +159,8 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         X = as_table(self._validated(X, reset=True))
         classes, codes = validate_labels(self, y, X.shape[0])
         weights = checked_weights(self.class_weight, classes)
-        specs = [s for s in self._member_specs if s.min_columns <= X.shape[1]]
-        steps, n_total = count(1), n_steps(specs)
-        rng = check_random_state(self.random_state)
+        # One step for each member, and a last to test them all.
+        steps, n_total = count(1), len(self._member_specs) + 1
         with (
             monitored(type(self).__name__, self.callback, self.verbose) as report,
             thread_pool(),
@@ -165,23 +176,51 @@ class FewLabelClassifier(PartlyLabeledClassifier):
                 standardize=standardize,
                 max_rank=self.max_rank,
             )
-            self._committee, self._familiarity, self.metric_ = learn(
-                X,
-                codes,
-                sample,
-                ground,
-                specs=specs,
-                class_weights=weights,
-                rng=rng,
-                should_stop=should_stop,
-            )
+            core = self._learn(X, codes, sample, ground, weights, should_stop)
             self.classes_: LabelArray = classes
             self._views, self._kept[:] = ground.views, [ground]
             self._mean_row_bounds = None
             if isinstance(X, np.ndarray) and blank is None:
                 self._mean_row_bounds = mean_row_bounds(X, sample.base)
-            self._label_rows(X, blank, codes, ground.neighbors(X, sample.base))
+            novelty = self._novelty(X, blank, ground.neighbors(X, sample.base))
+            self._label_rows(self._merged(X, core), novelty, codes)
         return self
+
+    def _learn(
+        self,
+        X: Table,
+        codes: Index,
+        sample: Sample,
+        ground: Groundwork,
+        class_weights: Array | Literal["balanced"] | None,
+        should_stop: Callable[[], bool],
+    ) -> tuple[Index, Array]:
+        """Train the members on the core of the sample, and use its whole graph.
+
+        Returns the core's rows and their merged probabilities.
+        """
+        extra = ground.views.in_plain(X[sample.extra]) @ ground.factor.T
+        points, graph = np.vstack([ground.points, extra]), ground.graph(extra)
+        y = codes[sample.rows]
+        core = core_rows(y, X.shape[0])
+        views = ground.views.transform(X[sample.rows[core]])
+        rows = Rows(ground, views, graph.affinities(), core)
+        rng = check_random_state(self.random_state)
+        committee, opinions = fit_committee(
+            rows, y[core], self._member_specs, rng, should_stop
+        )
+        guessed = TrainingData(rows, y[core], committee.pool.merge(opinions))
+        self.metric_ = LinearMetric(guessed.separated(PLAIN), ground.views.plain)
+        committee = committee.with_clusters(ground.factor, points, graph, y)
+        if len(committee.members) > len(opinions):
+            opinions = committee.opinions(views)
+        if class_weights is not None:
+            committee = weighted(committee, class_weights, opinions)
+        self._committee = committee
+        self._familiarity = fit_familiarity(
+            ground.factor, points, graph, y, len(sample.base)
+        )
+        return sample.rows[core], committee.pool.merge(opinions)
 
     @cached_property
     def _kept(self) -> list[Groundwork]:
@@ -191,10 +230,8 @@ class FewLabelClassifier(PartlyLabeledClassifier):
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in super().__getstate__().items() if k != "_kept"}
 
-    def _label_rows(
-        self, X: Table, blank: Mask | None, codes: Index, found: NeighborGraph | None
-    ) -> None:
-        probabilities, novelty = self._predict_with_novelty(X, blank, found)
+    def _label_rows(self, merged: Array, novelty: Array, codes: Index) -> None:
+        probabilities = doubt_unfamiliar(merged, novelty)
         given = np.flatnonzero(codes >= 0)
         probabilities[given] = novelty[given] = 0
         probabilities[given, codes[given]] = 1
@@ -206,13 +243,15 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         validate = validate_sparse_rows if sparse.issparse(X) else validate_rows
         return validate(self, X, reset=reset)
 
+    def _blocks(self, X: Table) -> Iterator[slice]:
+        width = X.shape[1] + len(self._committee.members) * len(self.classes_)
+        return row_blocks(X.shape[0], max(width, BLOCK_CELLS // _BLOCK_ROWS))
+
     def _by_blocks(
         self, X: Table, work: Callable[[Table, slice], tuple[Array, ...]]
     ) -> list[Array]:
         """Give `work` each block of rows with its place, and join what it returns."""
-        width = X.shape[1] + len(self._committee.members) * len(self.classes_)
-        blocks = row_blocks(X.shape[0], max(width, BLOCK_CELLS // _BLOCK_ROWS))
-        parts = map_blocks(lambda rows: work(X[rows], rows), blocks)
+        parts = map_blocks(lambda rows: work(X[rows], rows), self._blocks(X))
         return [np.concatenate(part) for part in zip(*parts, strict=True)]
 
     def _novelty(
@@ -236,19 +275,24 @@ class FewLabelClassifier(PartlyLabeledClassifier):
 
         return self._by_blocks(X, work)[0]
 
-    def _opinions(self, X: Table) -> Array:
-        return self._committee.opinions(self._views.transform(X))
+    def _merged(self, X: Table, known: tuple[Index, Array] | None = None) -> Array:
+        """Return the committee's probabilities, before any doubt of unfamiliar rows.
 
-    def _merged(self, X: Table) -> Array:
-        """Return the committee's probabilities, before any doubt of unfamiliar rows."""
-        merge = self._committee.pool.merge
-        return self._by_blocks(X, lambda part, _: (merge(self._opinions(part)),))[0]
+        `known` has the positions and probabilities of rows that need no work.
+        """
+        merged = np.empty((X.shape[0], len(self.classes_)))
+        wanted = np.ones(X.shape[0], bool)
+        if known is not None:
+            merged[known[0]], wanted[known[0]] = known[1], False
 
-    def _predict_with_novelty(
-        self, X: Table, blank: Mask | None, found: NeighborGraph | None = None
-    ) -> tuple[Array, Array]:
-        novelty = self._novelty(X, blank, found)
-        return doubt_unfamiliar(self._merged(X), novelty), novelty
+        def work(rows: slice) -> None:
+            if len(others := rows.start + np.flatnonzero(wanted[rows])):
+                merged[others] = self._committee.predict(
+                    self._views.transform(X[others])
+                )
+
+        map_blocks(work, self._blocks(X))
+        return merged
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "transduction_")
@@ -259,7 +303,8 @@ class FewLabelClassifier(PartlyLabeledClassifier):
 
         Those of unfamiliar rows fade toward equal ones with their distance.
         """
-        return self._predict_with_novelty(self._validated(X), blank_rows(X))[0]
+        rows = self._validated(X)
+        return doubt_unfamiliar(self._merged(rows), self._novelty(rows, blank_rows(X)))
 
     @allow_underflow
     def predict(self, X: Data) -> LabelArray:
@@ -279,7 +324,8 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         rows = self._validated(X)
 
         def work(part: Table, _: slice) -> tuple[Array, Array]:
-            committee, opinions = self._committee, self._opinions(part)
+            committee = self._committee
+            opinions = committee.opinions(self._views.transform(part))
             return committee.pool.merge(opinions), committee.disagreement(opinions)
 
         merged, among_members = self._by_blocks(rows, work)

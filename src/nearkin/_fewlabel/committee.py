@@ -1,4 +1,4 @@
-"""The fitted members, and how their opinions are merged."""
+"""Train the members, test them, and join them in a committee."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,19 +8,23 @@ import numpy as np
 from scipy.special import entr
 
 from nearkin._core.types import Array, Index
-from nearkin._fewlabel.members import Member
+from nearkin._fewlabel.clusters import cluster_scores
+from nearkin._fewlabel.members import (
+    Member,
+    MemberSpec,
+    Rows,
+    shape_weight,
+    train_members,
+)
 from nearkin._fewlabel.pooling import Pool, fit_pool
-from nearkin._fewlabel.roster import MemberSpec, Traits
-from nearkin._fewlabel.rows import Rows
-from nearkin._fewlabel.training import train_members
-from nearkin._fewlabel.trials import run_trials
-from nearkin._fewlabel.views import COLUMNS
+from nearkin._fewlabel.spreading import spreader
+from nearkin._fewlabel.trials import Trials, run_trials
+from nearkin._fewlabel.views import PLAIN
+from nearkin._learning.graphs import NeighborGraph
 
-#: Empirical: disagreement is measured with this share of the weight spread evenly,
-#: because a member that the few labels voted down may still be right.
-_EVEN_SHARE = 0.5
-#: More columns a row than this do not change the starting weights further.
-_WIDEST = 3
+#: Empirical: where the classes are clusters, those have this share of the say. A few
+#: held-out labels cannot show it, since hiding one may leave a cluster with none.
+_CLUSTER_SHARE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,30 +41,40 @@ class Committee:
         pairs = zip(self.members, self.views, strict=True)
         return np.array([member.predict(views[view]) for member, view in pairs])
 
-    def joined_by(self, name: str, member: Member, view: int, share: float) -> Self:
-        """Return the committee with one more member, who gets this share of the say.
-
-        The doubt that the others earned on held-out labels shrinks with their share.
-        """
-        pool = replace(
-            self.pool,
-            weights=np.append((1 - share) * self.pool.weights, share),
-            power=max(self.pool.power, 1.0),
-            noise=(1 - share) * self.pool.noise,
-        )
-        names, members = (*self.names, name), (*self.members, member)
-        return type(self)(names, members, (*self.views, view), pool)
+    def predict(self, views: tuple[Array, ...]) -> Array:
+        """Return the merged probabilities, and spare the members that have no say."""
+        opinions = np.zeros((len(self.members), len(views[0]), len(self.pool.offsets)))
+        for i in np.flatnonzero(self.pool.weights):
+            opinions[i] = self.members[i].predict(views[self.views[i]])
+        return self.pool.merge(opinions)
 
     def disagreement(self, opinions: Array) -> Array:
         """Return the Jensen-Shannon divergence of the opinions of each row."""
-        weights = (1 - _EVEN_SHARE) * self.pool.weights + _EVEN_SHARE / len(opinions)
+        # Half of the weight is spread evenly, because a member that the few labels
+        # voted down may still be right.
+        weights = (self.pool.weights + 1 / len(opinions)) / 2
         of_mean = entr(np.tensordot(weights, opinions, 1)).sum(axis=1)
         return np.maximum(of_mean - weights @ entr(opinions).sum(axis=2), 0)
 
+    def with_clusters(
+        self, factor: Array, points: Array, graph: NeighborGraph, y: Index
+    ) -> Self:
+        """Return the committee, joined by the graph's clusters if they are the classes.
 
-def n_steps(specs: Sequence[MemberSpec]) -> int:
-    """Return the steps of a fit: one for each member, and a last to test them all."""
-    return sum(spec.votes for spec in specs) + 1
+        The doubt that the others earned on held-out labels shrinks with their share.
+        """
+        if (scores := cluster_scores(points, graph, y)) is None:
+            return self
+        pool = replace(
+            self.pool,
+            weights=np.append((1 - _CLUSTER_SHARE) * self.pool.weights, _CLUSTER_SHARE),
+            power=max(self.pool.power, 1.0),
+            noise=(1 - _CLUSTER_SHARE) * self.pool.noise,
+        )
+        members = (*self.members, spreader(factor, points, scores))
+        return type(self)(
+            (*self.names, "clusters"), members, (*self.views, PLAIN), pool
+        )
 
 
 def fit_committee(
@@ -72,23 +86,23 @@ def fit_committee(
 ) -> tuple[Committee, Array]:
     """Return the committee, and its members' opinions of the rows.
 
-    `should_stop` is asked after each step; the committee is then what has been trained.
+    `should_stop` is asked after each member and after the trials. The committee is then
+    what has been trained.
     """
-    trained, stopped = [], False
+    members, stopped = [], False
     for member in train_members(rows, y, specs):
-        trained.append(member)
+        members.append(member)
         if stopped := should_stop():
             break
-    voters, members, _ = zip(*trained, strict=True)
-    opinions = np.array([member.opinion for member in trained])
-    tested, held_out = y[:0], opinions[:, :0]
-    if not stopped:
-        tested, held_out = run_trials(rows, y, specs, rng)
+    specs = specs[: len(members)]
+    names, views = zip(*[(spec.name, spec.view) for spec in specs], strict=True)
+    pairs = zip(members, views, strict=True)
+    opinions = np.array([member.predict(rows.views[view]) for member, view in pairs])
+    if stopped:
+        trials = Trials(opinions[:, :0], y[:0], opinions[:, :0])
+    else:
+        trials = run_trials(rows, y, specs, rng)
         should_stop()
-    n_rows, n_columns = rows.views[COLUMNS].shape
-    width = 1 + min(n_columns / n_rows, _WIDEST)
-    traits = Traits((y.max() + 1) / 3, 1 + float(np.mean(rows.steps > 0)), width)
-    prior = np.array([spec.prior_for(traits) for spec in voters])
-    pool = fit_pool(prior, opinions, y, held_out, y[tested])
-    names, views = zip(*[(spec.name, spec.view) for spec in voters], strict=True)
-    return Committee(names, members, views, pool), opinions
+    prior = np.array([spec.prior or shape_weight(y) for spec in specs])
+    pool = fit_pool(prior, trials, opinions[:, y < 0], np.bincount(y[y >= 0]))
+    return Committee(names, tuple(members), views, pool), opinions

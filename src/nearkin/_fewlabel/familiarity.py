@@ -9,10 +9,9 @@ from nearkin._core.caches import DropsCaches
 from nearkin._core.linalg import row_dots
 from nearkin._core.record import LEAST_TRUST
 from nearkin._core.types import Array, Index, Mask
-from nearkin._fewlabel.links import searcher
-from nearkin._fewlabel.members import normalized
 from nearkin._fewlabel.reach import remoteness
-from nearkin._fewlabel.whitening import TINY
+from nearkin._fewlabel.spreading import searcher
+from nearkin._fewlabel.whitening import TINY, normalized
 from nearkin._learning.graphs import NeighborGraph, edge_strengths
 from nearkin._search.exact import Searcher
 

@@ -10,11 +10,10 @@ from scipy import sparse
 
 from nearkin._core.linalg import row_blocks
 from nearkin._core.types import Array, Index
-from nearkin._fewlabel.gaps import gap_stretches
-from nearkin._fewlabel.links import link, n_links, searcher
+from nearkin._fewlabel.rows import Table
 from nearkin._fewlabel.sparse_views import SparseViews, fit_sparse_views
-from nearkin._fewlabel.tables import Table
-from nearkin._fewlabel.views import Views, fit_views, value_steps
+from nearkin._fewlabel.spreading import link, n_links, searcher
+from nearkin._fewlabel.views import Views, fit_views, gap_stretches, value_steps
 from nearkin._fewlabel.whitening import edge_scatter, whitening
 from nearkin._learning.graphs import NeighborGraph
 from nearkin._search.exact import Searcher, without_own
@@ -30,8 +29,8 @@ class Groundwork:
     """The views of a sample's base rows, and their neighbour graph."""
 
     views: Views | SparseViews
-    #: The scatter of the steps between neighbours. `COLUMNS` may be too wide for one.
-    neighbor_scatters: tuple[Array, Array, None]
+    #: The scatter of the steps between neighbours, in `PLAIN` and in `RANKED`.
+    neighbor_scatters: tuple[Array, Array]
     #: The step between the values of each coarse column of `COLUMNS`; 0 for the others.
     steps: Array
     #: The graph's metric on `PLAIN`, and the base rows multiplied by it.
@@ -104,7 +103,7 @@ def _fit_groundwork(
         # Neighbours agree exactly in a coarse column, which would make it look precise.
         return edge_scatter(Z, link(Z, n_classes)) + rounding_noise
 
-    scatters = scatter(plain, noises[0]), scatter(ranked, noises[1]), None
+    scatters = scatter(plain, noises[0]), scatter(ranked, noises[1])
     # The metric whitens only the steps between neighbours. One that used guessed labels
     # would pull a new class toward the class that it is mistaken for.
     factor = whitening(scatters[0])

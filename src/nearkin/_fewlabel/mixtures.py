@@ -12,10 +12,12 @@ from nearkin._core.types import Array, Index
 from nearkin._fewlabel.whitening import TINY, class_means, within_scatter
 from nearkin._learning.graphs import one_hot
 
-#: What each class has of its own: only a mean, also a scale, or also a covariance.
-Shape = Literal["mean", "scale", "covariance"]
+#: What each class has of its own, besides a mean: a scale, or a whole covariance.
+Shape = Literal["scale", "covariance"]
 #: Empirical: heavy tails keep outliers from all joining the widest class.
-_DEGREES_OF_FREEDOM = {"mean": np.inf, "scale": 20.0, "covariance": 10.0}
+_DEGREES_OF_FREEDOM = {"scale": 20.0, "covariance": 10.0}
+#: Empirical: the steps of expectation-maximisation.
+_STEPS = {"scale": 4, "covariance": 2}
 #: Empirical: rows with more coordinates than this are too wide for class covariances.
 _TOO_WIDE = 60
 #: Empirical: such rows are first reduced to so many principal axes.
@@ -99,9 +101,7 @@ def fit_mixture(Z: Array, memberships: Array, shape: Shape) -> ClassDensities:
     return ClassDensities(means, factors, scales, offsets, _DEGREES_OF_FREEDOM[shape])
 
 
-def train_mixture(
-    Z: Array, y: Index, start: Array, shape: Shape, steps: int
-) -> tuple[ClassDensities, Array]:
+def train_mixture(Z: Array, y: Index, start: Array, shape: Shape) -> ClassDensities:
     """Improve the probabilities `start` by a few steps; more drift from the labels."""
     axes = None
     if shape == "covariance" and Z.shape[1] > _TOO_WIDE:
@@ -109,12 +109,9 @@ def train_mixture(
         Z = Z @ axes
     labeled = y >= 0
     label_weight = max(1, _LABELED_SHARE * (~labeled).sum() / labeled.sum())
-    given = one_hot(y)[labeled] * label_weight
-    opinion = start.copy()
-    for _ in range(1 if labeled.all() else steps):
-        opinion[labeled] = given
-        model = fit_mixture(Z, opinion, shape)
-        opinion = model.predict(Z)
-    if axes is not None:
-        model = replace(model, factors=model.factors @ axes.T)
-    return model, opinion
+    given = one_hot(y) * label_weight
+    model = fit_mixture(Z, np.where(labeled[:, None], given, start), shape)
+    for _ in range(0 if labeled.all() else _STEPS[shape] - 1):
+        guess = model.predict(Z)
+        model = fit_mixture(Z, np.where(labeled[:, None], given, guess), shape)
+    return model if axes is None else replace(model, factors=model.factors @ axes.T)

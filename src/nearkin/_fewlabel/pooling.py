@@ -6,36 +6,36 @@ import numpy as np
 from scipy.special import softmax
 
 from nearkin._core.types import Array, Index
-from nearkin._fewlabel.members import normalized
-from nearkin._fewlabel.whitening import TINY
+from nearkin._fewlabel.trials import Trials
+from nearkin._fewlabel.whitening import TINY, normalized
 from nearkin._learning.temperature import posterior_sharpness
 
-#: Empirical: added to each probability of a held-out label, which may itself be wrong.
-_LABEL_NOISE = 0.003
-#: Empirical: how strongly the held-out labels move the starting weights toward members
-#: that do well alone, and what is added to a probability before its logarithm counts.
-_MERIT, _MERIT_FLOOR = 1.7, 0.06
-#: Empirical: in stacking, those weights count as so many labels.
-_PRIOR_LABELS = 7.0
-#: Empirical: before any evidence, the power is log-normal with this median, and its
+#: Tuned: how strongly the held-out labels move the starting weights toward members that
+#: do well alone.
+_MERIT = 2
+#: Added to a member's probability of a held-out label, which may itself be wrong.
+_LABEL_NOISE = 0.05
+#: Tuned: starting weights, and a class's starting offset, count as so many labels.
+_PRIOR_LABELS = 5
+#: Tuned: before any evidence, the power is log-normal with this median, and its
 #: logarithm has this deviation.
-_POWER, _POWER_DEVIATION = 0.8, 0.4
-#: Empirical: class sizes are estimated from probabilities raised to this power.
-_SIZE_POWER = 1.25
-#: Empirical: the lean that so many held-out labels show counts half.
-_LEAN_LABELS = 30
-#: Steps that bring the mean probabilities to given shares.
-_MATCHING_STEPS = 20
-#: Empirical: the most that the estimated sizes count, and how soon they reach that as
-#: they grow unequal; see `_size_trust`.
-_MOST_SIZE_TRUST, _SIZE_CONTRAST = 1.0, 1.1
-#: No class counts as rarer than this beside the largest, or it would never be chosen.
-_LEAST_SIZE = 1 / 30
-#: With two classes, confidence stays this multiple of the squared held-out doubt below
-#: one, and at most that far. Chosen by the log loss of ``benchmarks.trust confidence``.
-_MARGIN_FACTOR, _MOST_MARGIN = 1.5, 0.08
-#: Empirical: steps of expectation-maximisation for the weights, and for class sizes.
-_WEIGHT_STEPS, _SIZE_STEPS = 8, 5
+_POWER, _POWER_DEVIATION = 0.7, 0.35
+#: Tuned: the confidence rises with the labels' `hardness` to this power.
+_HARDNESS_GAIN = 0.3
+#: Tuned: trust in the estimated class sizes falls with `hardness` to this power.
+_HARDNESS_DISTRUST = 8
+#: Tuned: the most that the estimated sizes count. It is above one, since the few steps
+#: of `class_shares` go only part of the way.
+_MOST_SIZE_TRUST = 1.3
+#: A smaller offset than the first would only hand every tie to one class. A larger one
+#: than the second would keep a rare class from ever being chosen.
+_LEAST_OFFSET, _MOST_OFFSET = 0.1, 2.5
+#: Tuned: with two classes, confidence stays at most this far below one.
+_MOST_MARGIN = 0.06
+#: A member with less weight than this gets none, which saves asking it.
+_LEAST_WEIGHT = 0.02
+#: Added to a mean doubt, so that a ratio of two tiny ones is near one.
+_LEAST_DOUBT = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +63,11 @@ def _logs(weights: Array, opinions: Array) -> Array:
 def by_merit(prior: Array, support: Array) -> Array:
     """Return weights that favour the members that were right more often, each alone."""
     # The labels' errors are not independent, so their evidence grows only as a root.
-    evidence = np.log(support + _MERIT_FLOOR).sum(axis=1) / np.sqrt(
-        support.shape[1] + 1
-    )
+    evidence = np.log(support).sum(axis=1) / np.sqrt(support.shape[1] + 1)
     return softmax(np.log(prior) + _MERIT * evidence)
 
 
-def stacking_weights(
-    prior: Array, support: Array, n_steps: int = _WEIGHT_STEPS
-) -> Array:
+def stacking_weights(prior: Array, support: Array, n_steps: int = 8) -> Array:
     """Return weights that raise ``sum(log(w @ support)) + prior @ log(w)``.
 
     ``support[m, i]`` is member m's probability of held-out label i. The prior counts
@@ -83,27 +79,58 @@ def stacking_weights(
     return weights
 
 
-def class_shares(probabilities: Array, assumed: Array) -> Array:
+def hardness(held_out: Array, unlabeled: Array) -> float:
+    """Return how many times more the held-out rows are doubted than unlabelled ones.
+
+    It is near one for random labels, and far above for labels chosen by doubt. Those
+    lie on the borders between classes, and say little about the other rows.
+    """
+    if not len(unlabeled):
+        return 1.0
+    hard, usual = (
+        1 - p.max(axis=1).mean() + _LEAST_DOUBT for p in (held_out, unlabeled)
+    )
+    return float(hard / usual)
+
+
+def unbiasing_offsets(probabilities: Array, truth: Index, n_steps: int = 6) -> Array:
+    """Return the offsets of log-probabilities that expect each class as often as seen.
+
+    Imaginary labels of each class, which need no offset, keep them finite.
+    """
+    odds = np.ones(probabilities.shape[1])
+    seen = np.bincount(truth, minlength=len(odds)) + _PRIOR_LABELS
+    for _ in range(n_steps):
+        expected = normalized(probabilities * odds).sum(axis=0)
+        odds *= seen / (expected + _PRIOR_LABELS * odds)
+    return np.log(odds)
+
+
+def class_shares(probabilities: Array, assumed: Array, n_steps: int = 2) -> Array:
     """Return the class shares that explain the rows (Saerens et al. 2002).
 
     The probabilities hold for the shares `assumed`, which stand if they say nothing.
+    Every step also feeds on the probabilities' errors, so it takes few.
     """
     shares = assumed
-    for _ in range(_SIZE_STEPS):
-        # Each class starts with one imaginary row, so that no share falls to zero.
+    for _ in range(n_steps):
         posterior = normalized(probabilities * shares / assumed)
-        shares = normalized(posterior.sum(axis=0) + 1)
+        # Imaginary rows keep a share from falling to zero, and stand in for few rows.
+        shares = normalized(posterior.sum(axis=0) + len(assumed) * assumed)
     return shares
 
 
-def _size_trust(shares: Array, labels_a_class: float) -> float:
-    """Return how far estimated class sizes should shift the probabilities.
+def size_offsets(probabilities: Array, counts: Index) -> Array:
+    """Return the offsets from the classes' shares of the labels to those of the rows.
 
-    With few labels, lopsided guesses are more often errors than sizes. Nearly equal
-    sizes are left alone, or the slightly larger class would win every tie.
+    With few labels, lopsided guesses are more often errors than sizes. So a change
+    counts less when it is small beside what the labels leave to chance.
     """
-    contrast = _SIZE_CONTRAST * np.sqrt(labels_a_class) * np.log(shares).var()
-    return float(_MOST_SIZE_TRUST * (1 - 1 / labels_a_class) * -np.expm1(-contrast))
+    shares, labels_a_class = counts / counts.sum(), counts.mean()
+    change = np.log(class_shares(probabilities, shares) / shares)
+    variance = shares @ (change - shares @ change) ** 2
+    clearness = variance / (variance + 0.5 / np.sqrt(labels_a_class))
+    return _MOST_SIZE_TRUST * (1 - 1 / labels_a_class) * clearness * change
 
 
 def overlap_noise(held_out: Array, truth: Index) -> float:
@@ -113,55 +140,42 @@ def overlap_noise(held_out: Array, truth: Index) -> float:
     another, and a few dozen labels seldom show it. So the more the held-out labels were
     doubted, the further below one the highest confidence stays.
     """
-    if not len(truth):
-        return 0.0
     n_classes = held_out.shape[1]
     doubt = 1 - held_out[np.arange(len(truth)), truth].mean()
     # With many classes, most of the doubt is about a few similar ones.
-    margin = min(_MOST_MARGIN, _MARGIN_FACTOR * doubt**2) / np.sqrt(n_classes - 1)
+    margin = min(_MOST_MARGIN, doubt**2) / np.sqrt(n_classes - 1)
     return float(margin * n_classes / (n_classes - 1))
 
 
-def matching_offsets(logs: Array, shares: Array) -> Array:
-    """Return the offsets under which the rows' mean probabilities are `shares`."""
-    offsets = np.zeros(len(shares))
-    for _ in range(_MATCHING_STEPS):
-        offsets += np.log(
-            shares / (softmax(logs + offsets, axis=1).mean(axis=0) + TINY)
-        )
-    return offsets
+def fit_pool(prior: Array, trials: Trials, unlabeled: Array, counts: Index) -> Pool:
+    """Fit the pool to the trials, and to the final opinions of the unlabelled rows.
 
-
-def fit_pool(
-    prior: Array, opinions: Array, y: Index, held_out: Array, truth: Index
-) -> Pool:
-    """Fit the pool to opinions of the training rows, and of the trials' rows.
-
-    `truth` is -1 for those of the trials' rows that have no label.
+    `prior` has the members' starting weights, and `counts` the labels of each class.
     """
-    others = held_out[:, truth < 0] if len(truth) else opinions[:, y < 0]
-    held_out, truth = held_out[:, truth >= 0], truth[truth >= 0]
-    support = held_out[:, np.arange(len(truth)), truth]
-    prior = _PRIOR_LABELS * by_merit(prior, support)
-    weights = stacking_weights(prior, support + _LABEL_NOISE)
-    unlabeled, tested = _logs(weights, others), _logs(weights, held_out)
-    counts = np.bincount(y[y >= 0])
-    shares, lean = counts / counts.sum(), np.zeros(len(counts))
-    seen = len(truth) / (len(truth) + _LEAN_LABELS)
+    truth = trials.truth
+    if not len(truth):
+        return Pool(normalized(prior), np.zeros(len(counts)), _POWER, 0.0)
+    support = trials.held_out[:, np.arange(len(truth)), truth]
+    merit = by_merit(prior, support + _LABEL_NOISE)
+    weights = stacking_weights(_PRIOR_LABELS * merit, support + TINY)
+    weights = normalized(np.where(weights < _LEAST_WEIGHT, 0, weights))
+    tested = _logs(weights, trials.held_out)
     power = posterior_sharpness(tested, truth, _POWER, _POWER_DEVIATION)
-    power = seen * power + (1 - seen) * _SIZE_POWER
-    if len(truth):
-        # The estimate of the sizes takes any lean toward a class for evidence, and
-        # feeds on it. So first remove the lean that shows on the held-out labels.
-        lean = seen * matching_offsets(power * tested, shares)
-    logs = power * np.vstack([unlabeled, tested]) + lean
-    sizes = class_shares(softmax(logs, axis=1), shares)
-    sizes = np.maximum(sizes, _LEAST_SIZE * sizes.max())
-    change = _size_trust(sizes, counts.mean()) * np.log(sizes / shares)
-    # Offsets within the chance variation of the label counts would only decide ties.
-    chance = np.mean(1 / counts) / 2 * seen
-    offsets = (lean + change) / power
-    offsets *= max(0, 1 - chance / (offsets.var() + TINY))
-    power = posterior_sharpness(tested + offsets, truth, _POWER, _POWER_DEVIATION)
-    noise = overlap_noise(softmax(power * (tested + offsets), axis=1), truth)
+
+    def probabilities(opinions: Array, offsets: Array | float = 0.0) -> Array:
+        return softmax(power * _logs(weights, opinions) + offsets, axis=1)
+
+    held_out = probabilities(trials.held_out)
+    harder = hardness(held_out, probabilities(trials.unlabeled))
+    typical = min(1.0, 1 / harder)
+    # The estimate of the sizes would take any lean toward a class for evidence, and
+    # feed on it. So the lean that shows on the held-out labels is removed first.
+    offsets = unbiasing_offsets(held_out, truth)
+    offsets += size_offsets(probabilities(unlabeled, offsets), counts)
+    offsets *= typical**_HARDNESS_DISTRUST / power
+    offsets = np.clip(offsets - offsets.max() + _LEAST_OFFSET, -_MOST_OFFSET, 0)
+    scores = tested + offsets
+    power = posterior_sharpness(scores, truth, _POWER, typical * _POWER_DEVIATION)
+    power *= harder**_HARDNESS_GAIN
+    noise = typical**2 * overlap_noise(softmax(power * scores, axis=1), truth)
     return Pool(weights, offsets, power, noise)

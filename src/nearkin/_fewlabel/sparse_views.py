@@ -8,7 +8,7 @@ from scipy.sparse.linalg import LinearOperator, svds
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from nearkin._core.types import Array, Index
-from nearkin._fewlabel.tables import WIDE_COLUMNS, Table
+from nearkin._fewlabel.rows import WIDE_COLUMNS, Table
 from nearkin._geometry.space import Space
 
 #: The precision of the principal axes. The last ones are nearly tied, and slow to part.

@@ -1,21 +1,29 @@
 """Test the members on labels that they have not seen."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from nearkin._core.folds import deal_folds, n_testable
+from nearkin._core.folds import deal_folds
 from nearkin._core.threads import map_blocks
 from nearkin._core.types import Array, Index
-from nearkin._fewlabel.roster import MemberSpec
-from nearkin._fewlabel.rows import Rows
-from nearkin._fewlabel.training import train_members
+from nearkin._fewlabel.members import MemberSpec, Rows, train_members
 
-#: Empirical: a trial learns from at most so many labelled rows, and so many others.
-#: This bounds its cost, which is that of training every member again.
-_MOST_LABELED, _MOST_UNLABELED = 500, 400
-#: Empirical: the folds for fewer labels than `_MANY_LABELS`, and for more.
-_FOLDS_OF_FEW, _FOLDS_OF_MANY, _MANY_LABELS = 5, 4, 50
+#: A trial learns from at most so many labelled rows, and so many others. This bounds
+#: its cost, which is that of training every member again.
+_MOST_LABELED, _MOST_UNLABELED = 750, 400
+#: The labels are dealt into so many folds, which are run until so many are tested.
+_FOLDS, _ENOUGH_TESTED = 4, 300
+
+
+class Trials(NamedTuple):
+    """The members' opinions in the trials, of shape (members, rows, classes)."""
+
+    held_out: Array
+    #: The classes of the held-out rows.
+    truth: Index
+    unlabeled: Array
 
 
 def assign_folds(y: Index, rng: np.random.RandomState) -> Index:
@@ -23,12 +31,10 @@ def assign_folds(y: Index, rng: np.random.RandomState) -> Index:
     rows = rng.permutation(np.flatnonzero(y >= 0))
     first = np.unique(y[rows], return_index=True)[1]
     # Classes go in the order they appear, which their names cannot change.
-    rows = rows[first[y[rows]].argsort(kind="stable")]
-    few = n_testable(y) < _MANY_LABELS
-    return deal_folds(y, rows, _FOLDS_OF_FEW if few else _FOLDS_OF_MANY)
+    return deal_folds(y, rows[first[y[rows]].argsort(kind="stable")], _FOLDS)
 
 
-def trial_rows(y: Index) -> Index:
+def _trial_rows(y: Index) -> Index:
     """Return a sample of shuffled rows that keeps a few labels of every class."""
     kept = np.zeros(len(y), bool)
     kept[np.flatnonzero(y >= 0)[:_MOST_LABELED]] = True
@@ -41,25 +47,30 @@ def trial_rows(y: Index) -> Index:
 
 def run_trials(
     rows: Rows, y: Index, specs: Sequence[MemberSpec], rng: np.random.RandomState
-) -> tuple[Index, Array]:
-    """Return held-out and unlabelled rows, and each member's probabilities for them.
+) -> Trials:
+    """Train all members again with each fold of the labels hidden in turn.
 
-    Later members learn from the guesses of earlier ones, so a label is unseen only if
-    all of them are trained again without it.
+    Members learn from the guesses of earlier ones, and their metrics from the labels,
+    so a formula for leaving one label out of the last step would flatter them.
     """
-    sample = trial_rows(y)
-    rows, y = rows.take(sample, y.max() + 1), y[sample]
+    sample = _trial_rows(y)
+    rows, y = rows.for_trials(sample, y.max() + 1), y[sample]
     folds = assign_folds(y, rng)
-    held_out = np.empty((sum(spec.votes for spec in specs), len(y), y.max() + 1))
-
-    # Each unlabelled row is also read in one fold, so that both kinds compare.
-    turns = np.where(y < 0, np.arange(len(y)) % max(folds.max() + 1, 1), folds)
+    tested_before = np.cumsum(sizes := np.bincount(folds[folds >= 0])) - sizes
+    n_folds = int(np.sum(tested_before < _ENOUGH_TESTED))
+    # Each unlabelled row is read in one fold, so that both kinds of row compare.
+    turns = np.where(y < 0, np.cumsum(y < 0) % max(n_folds, 1), folds)
+    opinions = np.empty((len(specs), len(y), y.max() + 1))
 
     def run(fold: int) -> None:
-        hidden = turns == fold
-        members = train_members(rows, np.where(hidden, -1, y), specs)
-        held_out[:, hidden] = [member.opinion[hidden] for member in members]
+        read = turns == fold
+        members = train_members(rows, np.where(read, -1, y), specs)
+        opinions[:, read] = [
+            member.predict(rows.views[spec.view][read])
+            for member, spec in zip(members, specs, strict=True)
+        ]
 
-    map_blocks(run, range(folds.max() + 1))
-    read = (turns >= 0) & (folds.max() >= 0)
-    return sample[read], held_out[:, read]
+    map_blocks(run, range(n_folds))
+    read = (turns >= 0) & (turns < n_folds)
+    labeled, unlabeled = read & (y >= 0), read & (y < 0)
+    return Trials(opinions[:, labeled], y[labeled], opinions[:, unlabeled])

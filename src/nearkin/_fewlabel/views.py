@@ -7,17 +7,20 @@ import numpy as np
 from scipy.special import ndtri
 
 from nearkin._core.types import Array
-from nearkin._fewlabel.tables import Table, dense
+from nearkin._fewlabel.rows import Table, dense
 from nearkin._geometry.space import Space, column_deviations, fit_scaling, fit_space
 
 PLAIN: Final = 0
 RANKED: Final = 1
 COLUMNS: Final = 2
-#: The rank map is linear between so many quantiles, which bounds its size.
-_KNOTS = 128
+#: The rank map is linear between quantiles. To bound its size, the columns share the
+#: first number of them, but each has at least the second and at most the third.
+_ALL_KNOTS, _FEWEST_KNOTS, _MOST_KNOTS = 8192, 16, 128
 #: A robust z-score's unit is the gap between these quantiles, over about the number of
 #: deviations that it spans in a Gaussian (2.56).
 _LOW_QUANTILE, _HIGH_QUANTILE, _DEVIATIONS_BETWEEN = 0.1, 0.9, 2.5
+#: Tuned: the map sets in at this kurtosis, and is complete at twice as much.
+_SHORT_TAILS = 2
 #: Empirical: a column with at most so many values is *coarse*.
 _FEW_VALUES = 10
 #: Empirical: this share of a coarse column's squared step counts as rounding noise.
@@ -27,6 +30,11 @@ _COARSE_DAMPING = 0.45
 #: The step of a standardised column of equally many yes and no. Rarer values have
 #: longer steps, but are damped no further.
 _LONGEST_STEP = 2
+#: A gap counts if it is over this share of the column's span, with at least this share
+#: of the rows on either side.
+_GAP_SHARE, _SIDE_SHARE = 0.5, 0.1
+#: Two sides that hardly vary are a yes and a no, so the stretch has a limit.
+_MOST_STRETCH = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +56,8 @@ class RankMap:
 def fit_ranks(X: Array) -> RankMap:
     """Send each value to the Gaussian quantile of its rank, plus arcsinh(z-score)."""
     ordered = np.sort(X.T, axis=1)
-    places = np.linspace(0, len(X) - 1, min(len(X), _KNOTS)).round().astype(np.intp)
+    n_knots = min(max(_ALL_KNOTS // X.shape[1], _FEWEST_KNOTS), _MOST_KNOTS, len(X))
+    places = np.linspace(0, len(X) - 1, n_knots).round().astype(np.intp)
     knots = ordered[:, places]
     ranks = [
         column.searchsorted(values, "left") + column.searchsorted(values, "right")
@@ -60,10 +69,20 @@ def fit_ranks(X: Array) -> RankMap:
     lower, middle, upper = np.quantile(knots, quantiles, axis=1)[:, :, None]
     spread = np.where(upper > lower, upper - lower, np.inf) / _DEVIATIONS_BETWEEN
     scores += np.arcsinh((knots - middle) / spread)
-    mapped = RankMap(knots, scores).transform(X)
-    before, after = (column_deviations(A, A.mean(axis=0)) for A in (X, mapped))
-    ratio = np.divide(before, after, out=np.zeros_like(after), where=after > 0)
-    return RankMap(knots, scores * ratio[:, None])
+    center = X.mean(axis=0)
+    deviations = column_deviations(X, center)
+
+    def rescaled(images: Array) -> Array:
+        mapped = RankMap(knots, images).transform(X)
+        after = column_deviations(mapped, mapped.mean(axis=0))
+        return images * (deviations / np.where(after > 0, after, np.inf))[:, None]
+
+    # A column without long tails has nothing to tame, and ranks would narrow its gaps.
+    squares = ((X - center) / np.where(deviations > 0, deviations, np.inf)) ** 2
+    kurtosis = (squares * squares).mean(axis=0)
+    share = np.clip(kurtosis / _SHORT_TAILS - 1, 0, 1)[:, None]
+    blend = share * rescaled(scores) + (1 - share) * (knots - center[:, None])
+    return RankMap(knots, rescaled(blend))
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +134,10 @@ def _fit_view(X: Array, standardize: bool, max_rank: int | None) -> tuple[Space,
         space = fit_space(X, standardize=False, max_rank=max_rank)
     noise = _NOISE_SHARE * (steps * space.weights) ** 2
     basis = space.basis
-    return space, np.diag(noise) if basis is None else (basis.T * noise) @ basis
+    if basis is None:
+        return space, np.diag(noise)
+    # The axes are most of a wide table's model, and single precision serves them.
+    return replace(space, basis=basis.astype(np.float32)), (basis.T * noise) @ basis
 
 
 def fit_views(
@@ -129,3 +151,23 @@ def fit_views(
     plain, plain_noise = _fit_view(X, standardize, max_rank)
     ranked, ranked_noise = _fit_view(ranks.transform(X), standardize, max_rank)
     return Views(plain, ranks, ranked), [plain_noise, ranked_noise]
+
+
+def gap_stretches(Z: Array) -> Array:
+    """Return each column's deviation, over that within the two sides of its gap.
+
+    Scaling a column of two distant groups to unit variance makes the differences inside
+    each group too small to see. Columns without such a gap get 1.
+    """
+    ordered, stretches = np.sort(Z.T, axis=1), np.ones(Z.shape[1])
+    gaps = np.diff(ordered, axis=1)
+    for j in np.flatnonzero(gaps.max(axis=1) > _GAP_SHARE * gaps.sum(axis=1)):
+        sides = np.split(ordered[j], [gaps[j].argmax() + 1])
+        if min(map(len, sides)) < _SIDE_SHARE * len(Z):
+            continue
+        if all(
+            np.ptp(side) > 0 and not value_steps(side[:, None])[0] for side in sides
+        ):
+            within = sum(len(side) * side.var() for side in sides) / len(Z)
+            stretches[j] = np.sqrt(ordered[j].var() / within)
+    return np.minimum(stretches, _MOST_STRETCH)

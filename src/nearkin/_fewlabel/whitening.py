@@ -13,8 +13,26 @@ _STRETCH = 3.0
 #: Empirical: each column gets this share of the mean relevance on top of its own, so
 #: that a few labels cannot silence it.
 RELEVANCE_FLOOR = 0.1
+#: Empirical: guesses are raised to this power before they stand in for labels.
+_MEMBERSHIP_POWER = 3
 #: Coordinates have a mean variance near one, so a smaller spread is only rounding.
 TINY = 1e-12
+
+
+def normalized(weights: Array) -> Array:
+    """Return `weights` scaled to sum to one along the last axis."""
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def soft_memberships(probabilities: Array, given: Array) -> Array:
+    """Return class memberships in which doubtful rows count for little.
+
+    `given` has a one for each label, and those rows keep it.
+    """
+    sharp = probabilities**_MEMBERSHIP_POWER
+    sharp /= sharp.sum(axis=1, keepdims=True) + TINY
+    sharp *= sharp.max(axis=1, keepdims=True)
+    return np.where(given.any(axis=1, keepdims=True), given, sharp)
 
 
 def class_means(Z: Array, memberships: Array) -> Array:
@@ -55,6 +73,16 @@ def separating(factor: Array, Z: Array, memberships: Array) -> Array:
     _, lengths, axes = np.linalg.svd(means, full_matrices=False)
     gains = np.sqrt(1 + _STRETCH * lengths / max(lengths[0], TINY)) - 1
     return factor + (axes.T * gains) @ axes @ factor
+
+
+def discriminant_axes(Z: Array, memberships: Array) -> Array:
+    """Return a column for each class: the axis that parts it from the others.
+
+    Those along which the rows vary most come first.
+    """
+    factor = whitening(within_scatter(Z, memberships))
+    axes = factor.T @ factor @ class_means(Z, memberships).T
+    return axes[:, np.argsort(-(Z @ axes).var(axis=0), kind="stable")]
 
 
 def column_relevance(Z: Array, memberships: Array) -> Array:

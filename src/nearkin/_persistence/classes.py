@@ -14,6 +14,7 @@ from nearkin._persistence.migrations import (
     member_names,
     novelty_from_flags,
     renamed,
+    sharpened_coefficients,
     spreader_neighbors,
     term_digests,
     workbook_times,
@@ -221,11 +222,17 @@ STORED_CLASSES = (
     ),
     StoredClass(
         "KernelRidge",
-        "nearkin._fewlabel.ridge:KernelRidge",
+        "nearkin._fewlabel.kernels:KernelRidge",
         "factor width landmarks coefficients",
+        migrations=(sharpened_coefficients,),
     ),
     StoredClass(
-        "LinearRidge", "nearkin._fewlabel.ridge:LinearRidge", "slopes intercepts"
+        "Forest",
+        "nearkin._fewlabel.forest:Forest",
+        "axes roots columns thresholds children outcomes shares",
+    ),
+    StoredClass(
+        "LinearRidge", "nearkin._persistence.retired:LinearRidge", "slopes intercepts"
     ),
     StoredClass(
         "Spreader",

@@ -6,6 +6,7 @@ never change once it is released, so it uses no constant that may be tuned later
 """
 
 import hashlib
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -90,3 +91,10 @@ def spreader_neighbors(fields: Fields) -> Fields:
     """Record the number of neighbours, which was half a mean class, from 2 to 10."""
     n_rows, n_classes = fields["scores"].shape
     return fields | {"n_neighbors": min(max(n_rows // (2 * n_classes), 2), 10)}
+
+
+def sharpened_coefficients(fields: Fields) -> Fields:
+    """Take into a kernel's coefficients the factor that sharpened its scores."""
+    coefficients = fields["coefficients"]
+    sharpness = 3 + 2 * math.log(coefficients.shape[1])
+    return fields | {"coefficients": sharpness * coefficients}

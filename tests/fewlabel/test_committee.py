@@ -1,6 +1,6 @@
 """Members can be dropped from the committee's table, and added to it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from scipy.stats import entropy
 from sklearn.datasets import make_blobs
 
 from nearkin import FewLabelClassifier
-from nearkin._fewlabel.roster import MEMBERS, MemberSpec
+from nearkin._fewlabel.members import MEMBERS, MemberSpec
 from nearkin._fewlabel.views import PLAIN
 from nearkin.model_selection import hide_labels
 
@@ -31,48 +31,41 @@ class Constant:
 
     def fit(self, data):
         self.guess = data.guess
-        return self, self.predict(data.Z)
+        return self
 
 
 def test_names_are_distinct():
     assert len({spec.name for spec in MEMBERS}) == len(MEMBERS)
 
 
-@pytest.mark.parametrize("spec", [s for s in MEMBERS if s.votes], ids=lambda s: s.name)
+@pytest.mark.parametrize("spec", MEMBERS, ids=lambda s: s.name)
 def test_each_member_can_stand_alone(spec):
-    assert fitted([replace(spec, min_columns=0)]).score(X, TRUTH) > 0.85
+    assert fitted([spec]).score(X, TRUTH) > 0.85
 
 
 @pytest.mark.parametrize("stage", sorted({spec.stage for spec in MEMBERS}))
 def test_a_whole_stage_can_be_dropped(stage):
     specs, steps = [spec for spec in MEMBERS if spec.stage != stage], []
     model = fitted(specs, callback=steps.append)
-    names = tuple(s.name for s in specs if s.votes and s.min_columns <= X.shape[1])
+    names = tuple(s.name for s in specs)
     assert vars(model)["_committee"].names == names
     assert steps[-1].iteration == steps[-1].max_iter == len(names) + 1
     assert model.score(X, TRUTH) > 0.9
 
 
 def test_a_useless_member_is_voted_down():
-    useless = MemberSpec("useless", PLAIN, 4, 1, Constant([0.98, 0.01, 0.01]).fit)
+    useless = MemberSpec("useless", PLAIN, 3, 1, Constant([0.98, 0.01, 0.01]).fit)
     model = fitted([*MEMBERS, useless])
-    assert vars(model)["_committee"].pool.weights[-1] < 0.5 / sum(
-        spec.prior for spec in MEMBERS
-    )
+    assert vars(model)["_committee"].pool.weights[-1] == 0
     assert model.score(X, TRUTH) > 0.9
 
 
-def test_a_member_without_a_prior_only_guides_the_next_stage():
-    guide, peer, pupil = (Constant(np.roll([0.8, 0.1, 0.1], k)) for k in (2, 1, 0))
-    model = fitted(
-        [
-            MemberSpec("pupil", PLAIN, 2, 1, pupil.fit),
-            MemberSpec("guide", PLAIN, 1, 0, guide.fit, guess_weight=1),
-            MemberSpec("peer", PLAIN, 1, 5, peer.fit, guess_weight=0),
-        ]
-    )
-    assert vars(model)["_committee"].names == ("peer", "pupil")
-    assert_allclose(peer.guess, 1 / 3)
+def test_only_a_later_stage_learns_from_a_members_opinion():
+    guide, peer, pupil = (Constant([0, 0, 1.0]) for _ in range(3))
+    stages = [(1, guide), (1, peer), (2, pupil)]
+    fitted([MemberSpec("", PLAIN, stage, 1, one.fit) for stage, one in stages])
+    assert_array_equal(peer.guess, guide.guess)
+    assert set(peer.guess.argmax(axis=1)) == {0, 1, 2}
     assert (pupil.guess.argmax(axis=1) == 2).all()
 
 
