@@ -12,9 +12,15 @@ from benchmarks import data, scenarios
 from benchmarks.accuracy import rare, summary
 from benchmarks.accuracy.ablation import WHOLE, ablation_trial
 from benchmarks.accuracy.cost import cost
-from benchmarks.accuracy.problems import KINDS
+from benchmarks.accuracy.problems import KINDS, LARGE, TUNED_ON
 from benchmarks.accuracy.runs import run_methods, run_trial
-from benchmarks.accuracy.trials import active_trial
+from benchmarks.accuracy.trials import (
+    CHECKED_AT,
+    METHODS,
+    OURS,
+    active_trial,
+    doubt_trial,
+)
 from benchmarks.reproduce.store import Store
 
 #: The labels with which each kind of problem is run.
@@ -24,8 +30,10 @@ KIND_LABELS = {
     "Curved clusters": ("2",),
     "Noise columns": ("5",),
 }
-#: Left out on the numeric sets: with dozens of classes, it outlasts all other peers.
-TOO_SLOW = ("gradient boosting",)
+#: With dozens of classes and few labels, boosting outlasts all other peers together.
+QUICK = [method for method in METHODS if method != "gradient boosting"]
+#: The peers that lead once labels are many, and the numbers of labels to meet them at.
+TREES, MANY_LABELS = ("extra trees", "gradient boosting"), (100, 300, 1000)
 
 
 def stacked(records):
@@ -35,32 +43,68 @@ def stacked(records):
     return {key: stacked([record[key] for record in records]) for key in records[0]}
 
 
-def groups(names):
-    aside = np.isin(names, scenarios.held_out())
-    found = {"All data sets": np.ones(len(names), bool)}
-    return found | ({"Set aside during design": aside} if aside.any() else {})
-
-
 def compare(store, names, args):
     results = {}
     for scenario in args.scenarios:
-        tasks = [(store, name, scenario, args.draws, TOO_SLOW) for name in names]
+        tasks = [(store, name, scenario, args.draws, QUICK) for name in names]
         means = results[scenario] = stacked(store.map(run_methods, tasks))
         print(f"## Labels: {scenario}\n\n{summary.comparison(means)}")
         print(summary.by_data_set(names, means), flush=True)
-    for title, sets in groups(names).items():
-        rows = [summary.headline(s, means, sets) for s, means in results.items()]
-        print(f"## {title}\n\n{summary.table(summary.HEADLINE, rows)}")
+    rows = [summary.headline(scenario, means) for scenario, means in results.items()]
+    print(f"## All data sets\n\n{summary.table(summary.HEADLINE, rows)}")
+
+
+def grow(store, _, args):
+    rows = []
+    for count in MANY_LABELS:
+        methods = [OURS, *TREES]
+        tasks = [(store, n, f"{count} random", args.draws, methods) for n in LARGE]
+        means = stacked(store.map(run_methods, tasks))
+        print(f"## {count} labels\n\n{summary.by_data_set(LARGE, means)}", flush=True)
+        ours, *peers = (means[method]["error"].mean() for method in methods)
+        errors = (f"{error:.1f}" for error in (ours, *peers))
+        calibration = f"{means[OURS]['calibration'].mean():.3f}"
+        rows.append([str(count), *errors, f"{ours / min(peers):.2f}", calibration])
+    header = ["labels", *methods, "ratio to the better", "calibration error"]
+    print(f"## Many labels\n\n{summary.table(header, rows)}")
+
+
+def check_doubt(store, _, args):
+    rows = []
+    for way in ("suggest", "margin"):
+        found = run_all(store, doubt_trial, [(name, way) for name in LARGE], args)
+        for count in CHECKED_AT:
+            errors, doubt, calibration = (
+                found[f"{figure} {count}"]
+                for figure in ("error", "doubt", "calibration")
+            )
+            low, middle, high = np.quantile(doubt / errors, [0.1, 0.5, 0.9])
+            ratios = f"{middle:.1f} ({low:.1f} to {high:.1f})"
+            rows.append(
+                [
+                    way,
+                    str(count),
+                    f"{errors.mean():.1f}",
+                    f"{calibration.mean():.3f}",
+                    ratios,
+                ]
+            )
+    header = "chosen by|labels|error|calibration error|doubt / errors (10% to 90%)"
+    print(
+        f"## Confidence after chosen labels\n\n{summary.table(header.split('|'), rows)}"
+    )
 
 
 def compare_kinds(store, _, args):
     rows = []
     for kind, problems in KINDS.items():
         for scenario in KIND_LABELS[kind]:
-            tasks = [(store, name, scenario, args.draws) for name in problems]
+            tasks = [
+                (store, name, scenario, args.draws, [*METHODS]) for name in problems
+            ]
             means, title = stacked(store.map(run_methods, tasks)), f"{kind}, {scenario}"
             print(f"## {title}\n\n{summary.by_data_set(problems, means)}", flush=True)
-            rows.append(summary.headline(title, means, slice(None)))
+            rows.append(summary.headline(title, means))
     print(f"## Kinds of problem\n\n{summary.table(summary.HEADLINE, rows)}")
 
 
@@ -81,7 +125,8 @@ def find_rare(store, _, args):
 
 
 def ablate(store, names, args):
-    cases = {"Data sets": [(n, "5") for n in names if n not in scenarios.held_out()]}
+    cases = {"Data sets": [(n, "5") for n in names]}
+    cases["300 labels"] = [(name, "300 random") for name in LARGE]
     for kind in ("Mixed tables", "Rules", "Noise columns"):
         cases[kind] = [(name, KIND_LABELS[kind][0]) for name in KINDS[kind]]
     results = [run_all(store, ablation_trial, each, args) for each in cases.values()]
@@ -95,10 +140,8 @@ def ablate(store, names, args):
 
 def choose_rows(store, names, args):
     errors = run_all(store, active_trial, [(name,) for name in names], args)
-    rows = []
-    for title, sets in groups(names).items():
-        means = [e[sets].mean() for e in errors.values()]
-        rows.append([title, *(f"{e:.1f} ({e / means[0]:.2f})" for e in means)])
+    means = [e.mean() for e in errors.values()]
+    rows = [["All data sets", *(f"{e:.1f} ({e / means[0]:.2f})" for e in means)]]
     print(f"## Rows to label\n\n{summary.table(['', *errors], rows)}")
 
 
@@ -108,6 +151,8 @@ def time_it(*_):
 
 PARTS = {
     "compare": compare,
+    "many": grow,
+    "doubt": check_doubt,
     "kinds": compare_kinds,
     "rare": find_rare,
     "suggest": choose_rows,
@@ -119,7 +164,9 @@ PARTS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS, help="all but ablation by default")
-    parser.add_argument("--data", nargs="+", help="data sets; all by default")
+    parser.add_argument(
+        "--data", nargs="+", help="data sets; by default all not tuned on"
+    )
     parser.add_argument("--scenarios", nargs="+", choices=scenarios.SCENARIOS)
     parser.add_argument("--draws", type=int, default=10)
     parser.add_argument("--jobs", type=int, default=-1, help="processes")
@@ -127,7 +174,7 @@ def main():
     args = parser.parse_args()
     store, names = (
         Store(data.RESULTS / "accuracy", args.jobs),
-        args.data or data.names(),
+        args.data or [name for name in data.names() if name not in TUNED_ON],
     )
     for part in [args.only] if args.only else [p for p in PARTS if p != "ablation"]:
         if part in ("compare", "suggest", "ablation"):

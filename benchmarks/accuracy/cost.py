@@ -1,8 +1,12 @@
-"""Time and memory, each beside its peer in the same run, as the best of three."""
+"""Time and memory, each beside its peer in the same run, as the best of three.
+
+Calls are timed by the processor's clock, and commands by the wall's.
+"""
 
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -21,9 +25,15 @@ from nearkin.model_selection import hide_labels
 N_FIT, N_NEW = 10_000, 50_000
 
 
-def _best(*rivals):
+def _cpu_seconds(work):
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def _best(*rivals, clock=_cpu_seconds):
     """Return each rival's best time of three, in turn, after a warm-up."""
-    rounds = [[measure.seconds(work) for work in rivals] for _ in range(4)]
+    rounds = [[clock(work) for work in rivals] for _ in range(4)]
     return np.min(rounds[1:], axis=0)
 
 
@@ -88,7 +98,8 @@ def commands():
 
         label = "label -o labelled.csv"
         plain, *others = _best(
-            *map(command, (label, "evaluate", f"{label} --report r.html"))
+            *map(command, (label, "evaluate", f"{label} --report r.html")),
+            clock=measure.seconds,
         )
     header = ["label", "evaluate / label", "label --report / label"]
     return table(header, [[f"{plain:.1f} s", *(_ratio(t, plain) for t in others)]])

@@ -8,6 +8,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import (
     ExtraTreesClassifier,
     GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
     RandomForestClassifier,
 )
 from sklearn.linear_model import LogisticRegression
@@ -64,14 +65,17 @@ class ShrinkageLDA(BaseEstimator):
 
 
 class Boosting(BaseEstimator):
-    """Gradient boosting; past 100 columns each split tries their square root, for time.
+    """Gradient boosting, by histograms from 300 labels on.
 
-    The histogram version cannot split fewer than 40 rows at its defaults.
+    That version is far quicker, but keeps 20 rows in a leaf, which is too many for few
+    labels. Past 100 columns the other tries their square root at a split, for time.
     """
 
     def fit(self, X, y):
         tried = "sqrt" if X.shape[1] > 100 else None
         model = GradientBoostingClassifier(max_features=tried, random_state=0)
+        if len(y) >= 300:
+            model = HistGradientBoostingClassifier(random_state=0)
         self.model_ = model.fit(X, y)
         return self
 

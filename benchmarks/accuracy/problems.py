@@ -86,17 +86,22 @@ def with_noise(name, n_columns):
     return np.column_stack([X, noise]), y
 
 
-#: The problems of each kind. The last mixed tables are the same files with another
-#: column to predict.
+_MIXED = (
+    "car",
+    "cmc",
+    "credit.a",
+    "heart.c",
+    "hypothyroid",
+    "kr.vs.kp",
+    "mushroom",
+    "vote",
+)
+#: The problems of each kind.
 KINDS = {
     "Mixed tables": {
-        "titanic": titanic,
-        "telco churn": partial(telco, "Churn"),
+        **{name: partial(published, name) for name in _MIXED},
         "credit": partial(credit, "class"),
-        "colic lesion": partial(horse_colic, 23),
-        "telco contract": partial(telco, "Contract"),
         "credit housing": partial(credit, "housing"),
-        "colic outcome": partial(horse_colic, 22),
     },
     "Rules": {
         "threshold": partial(rule, lambda x, c: x[0] > 0.3, 0),
@@ -118,8 +123,32 @@ KINDS = {
         "wdbc + 100": partial(with_noise, "wdbc", 100),
     },
 }
-PROBLEMS = {name: make for kind in KINDS.values() for name, make in kind.items()}
-PROBLEMS |= {name: partial(published, name) for name in TABLES}
+PROBLEMS = {
+    **{name: make for kind in KINDS.values() for name, make in kind.items()},
+    **{name: partial(published, name) for name in TABLES},
+    "titanic": titanic,
+    "telco churn": partial(telco, "Churn"),
+    "telco contract": partial(telco, "Contract"),
+    "colic lesion": partial(horse_colic, 23),
+    "colic outcome": partial(horse_colic, 22),
+}
+
+#: Every table on which a constant of the classifier was tuned, or a member chosen. The
+#: texts are those of ``benchmarks.media``, by their words and by their embeddings.
+TUNED_ON = (
+    *("ad_data", "anneal", "arrhythmia", "attrition", "banknote", "cal.housing"),
+    *("cells", "coil20", "colic lesion", "colic outcome", "colon", "column3C"),
+    *("credit_data", "elevators", "fried", "house8L", "hpc_data", "kin8nm", "leaves"),
+    *("mlc_churn", "oils", "orl", "parabolic", "parkinsons", "penguins", "pol", "scat"),
+    *("seeds", "soybean", "telco churn", "telco contract", "titanic", "usps"),
+    *("waveform", *KINDS["Rules"], "ag_news", "banking77", "sms", "trec"),
+)
+#: Tables of at least 2,000 rows that are only reported on.
+LARGE = (
+    *("hypothyroid", "kr.vs.kp", "letter", "magic", "mfeat", "mushroom", "page.blocks"),
+    *("pendigits", "phoneme", "satimage", "segment", "shuttle", "spambase", "splice"),
+    "white wine",
+)
 
 
 @lru_cache(1)

@@ -22,7 +22,7 @@ def mean_of_draws(store, key, run, n_draws):
     return {name: np.mean([draw[name] for draw in draws]) for name in draws[0]}
 
 
-def run_methods(store, name, scenario, n_draws, left_out=()):
+def run_methods(store, name, scenario, n_draws, methods):
     return {
         method: mean_of_draws(
             store,
@@ -30,8 +30,7 @@ def run_methods(store, name, scenario, n_draws, left_out=()):
             lambda seed, m=method: trials.trial(m, *load(name), scenario, seed),
             n_draws,
         )
-        for method in trials.METHODS
-        if method not in left_out
+        for method in methods
     }
 
 

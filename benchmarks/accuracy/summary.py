@@ -36,9 +36,9 @@ def comparison(means):
     return table(header.split("|"), rows)
 
 
-def headline(title, means, sets):
-    """Return a row of `HEADLINE` for the data sets at the positions `sets`."""
-    errors = {method: figures["error"][sets] for method, figures in means.items()}
+def headline(title, means):
+    """Return a row of `HEADLINE`."""
+    errors = {method: figures["error"] for method, figures in means.items()}
     ours = errors.pop(OURS)
     best = min(errors, key=lambda method: errors[method].mean())
     return [
@@ -47,8 +47,8 @@ def headline(title, means, sets):
         f"{ours.mean() / errors[BASELINE].mean():.2f}",
         f"{ours.mean() / errors[best].mean():.2f} ({best})",
         f"{(ours - errors[BASELINE]).max():+.1f}",
-        f"{means[OURS]['calibration'][sets].mean():.3f}",
-        f"{means[OURS]['flagged'][sets].mean():.1f}",
+        f"{means[OURS]['calibration'].mean():.3f}",
+        f"{means[OURS]['flagged'].mean():.1f}",
     ]
 
 

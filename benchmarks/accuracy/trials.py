@@ -11,6 +11,8 @@ from nearkin import FewLabelClassifier, suggest
 
 OURS = "FewLabelClassifier"
 METHODS = {OURS: FewLabelClassifier, **PEERS}
+#: `doubt_trial` measures after so many labels, in a table of so many rows.
+CHECKED_AT, _ROWS = (60, 150, 400), 2000
 
 
 def balanced_error(truth, predicted):
@@ -42,6 +44,37 @@ def trial(method, X, y, scenario, seed):
         confidence = model.label_distributions_[hidden].max(axis=1)
         figures["calibration"] = calibration_error(confidence, predicted == truth)
         figures["flagged"] = 100 * model.unfamiliar_[hidden].mean()
+    return figures
+
+
+def _smallest_margins(X, y, n_rows, model):
+    second, first = np.sort(model.label_distributions_, axis=1)[:, -2:].T
+    return np.where(y < 0, first - second, np.inf).argsort()[:n_rows]
+
+
+def doubt_trial(name, way, seed):
+    """Return the error and the model's own doubt, in percent, as chosen labels grow.
+
+    After 20 random labels, each batch adds up to two thirds as many as there are.
+    """
+    X, truth = load(name)
+    rows = np.random.default_rng(seed).permutation(len(X))[:_ROWS]
+    X, truth, y = X[rows], truth[rows], np.full(len(rows), -1)
+    n_labels = max(20, np.argmax(truth != truth[0]) + 1)
+    y[:n_labels] = truth[:n_labels]
+    choose = suggest if way == "suggest" else _smallest_margins
+    model, figures = FewLabelClassifier().fit(X, y), {}
+    for goal in CHECKED_AT:
+        while n_labels < goal:
+            batch = choose(X, y, min(goal - n_labels, 2 * n_labels // 3), model=model)
+            y[batch], n_labels = truth[batch], n_labels + len(batch)
+            model.fit(X, y)
+        confidence = model.label_distributions_[y < 0].max(axis=1)
+        right = (model.transduction_ == truth)[y < 0]
+        # One more row of each keeps their ratio defined where no row is wrong.
+        figures[f"error {goal}"] = 100 * (np.sum(~right) + 1) / len(right)
+        figures[f"doubt {goal}"] = 100 * (np.sum(1 - confidence) + 1) / len(right)
+        figures[f"calibration {goal}"] = calibration_error(confidence, right)
     return figures
 
 
