@@ -20,7 +20,7 @@ def show_verdict(
     """Print the result of `Verdict.summary`."""
     session.say()
     session.say(verdict["sentence"])
-    for meaning, number in verdict["breakdown"]:
+    for meaning, number in verdict["breakdown"] if verdict["n_answered"] else ():
         session.say(f"{number:>9,} {meaning}")
     if with_classes:
         sizes = [

@@ -63,22 +63,19 @@ def _is_slip(typed: str, meant: str) -> bool:
     return is_near and len(meant) > 3 and typed[-2:-1] not in (" ", "_", "-")
 
 
-def likely_typos(labels: pl.Series) -> list[str]:
-    """Point out each class with one label whose name is nearly that of a larger one."""
+def likely_typos(labels: pl.Series) -> dict[str, str]:
+    """Return a warning for each lone label that is nearly a larger class's name."""
     text = as_text(labels).drop_nulls().alias("name")
     counts = text.filter(~text.str.contains("[0-9]")).value_counts().sort("name")
     sizes = counts.sort("count", descending=True, maintain_order=True).head(200).rows()
-    return [
-        f"In column {quoted(labels.name)}, {quoted(name)} occurs once and is a class "
-        f"of its own. Should it be {quoted(close[0])}?"
+    common = [name for name, size in sizes if size > 1]
+    return {
+        name: f"In column {quoted(labels.name)}, {quoted(name)} occurs once and is a "
+        f"class of its own. Should it be {quoted(close[0])}?"
         for name, size in sizes
         if size == 1
-        and (
-            close := [
-                k for k, n in sizes if n > 1 and _is_slip(name.lower(), k.lower())
-            ]
-        )
-    ]
+        and (close := [k for k in common if _is_slip(name.lower(), k.lower())])
+    }
 
 
 def without_lists(cells: pl.Series) -> pl.Series:
@@ -188,4 +185,4 @@ def read_labels(
     if cells.dtype.is_float():
         whole = labels.cast(pl.Int64, strict=False)
         labels = whole if whole.null_count() == labels.null_count() else labels
-    return labels.alias(name), warnings + likely_typos(labels.alias(name))
+    return labels.alias(name), warnings

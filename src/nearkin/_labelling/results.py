@@ -194,7 +194,11 @@ class Results:
         fit, ledger, found = self.fit, self.ledger, []
         if self.dataset.target is not None:
             known = label_series(ledger.classes, ledger.codes[ledger.is_known])
-            found += self.dataset.target.slips(known)
+            for label, warning in self.dataset.target.slips(known).items():
+                row = np.argmax(ledger.codes == ledger.classes.index(label))
+                source = getattr(ledger.events[ledger.steps[row]], "source", "the page")
+                number = self.dataset.table.row_numbers[row]
+                found.append(f"{warning} It was given to row {number}, in {source}.")
         found += fit.encoded.warnings
         return found + leaks.filled_where_labeled(
             self.table, fit.encoded, fit.is_labelled

@@ -25,8 +25,8 @@ class Target(Protocol):
     def check(self, labels: pl.Series) -> list[str]:
         """Raise if `labels` are not of this kind, and warn if they may not be."""
 
-    def slips(self, labels: pl.Series) -> list[str]:
-        """Return a warning for each label that looks mistyped."""
+    def slips(self, labels: pl.Series) -> dict[str, str]:
+        """Return each label that looks mistyped, with a warning about it."""
 
     def typed(self, labels: pl.Series, dtype: pl.DataType) -> pl.Series:
         """Return labels in the type in which they were first given, if they fit it."""

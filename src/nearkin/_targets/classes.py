@@ -107,7 +107,7 @@ class Classes:
             )
         return [f"{doubt} Each value is read as a class."] if may_be else []
 
-    def slips(self, labels: pl.Series) -> list[str]:
+    def slips(self, labels: pl.Series) -> dict[str, str]:
         return likely_typos(labels.alias(self.name))
 
     def typed(self, labels: pl.Series, dtype: pl.DataType) -> pl.Series:
