@@ -194,3 +194,13 @@ def test_only_a_slip_of_one_letter_is_taken_for_a_typo():
     table = pl.DataFrame({"x": np.arange(6) ** 1.5, "kind": [*names, "pendnig_top_up"]})
     (warning,) = Labelling(table, "kind").input_warnings
     assert "'pendnig_top_up' occurs once" in warning
+
+
+def test_a_revised_job_is_a_copy_that_fits_again_only_if_it_must(path):
+    job = Labelling(path, "species").set_labels({20: "wren"}).fit()
+    sample = job.draw_audit(25)
+    answers = sample.frame.with_columns(species=np.array(SPECIES)[sample.rows % 3])
+    audited = job.revised(audit=answers, accept=0.8)
+    assert audited.model is job.model
+    assert (audited.audit().accepted.any(), job.audit()) == (True, None)
+    assert job.revised({21: "owl"}).labels.count() == job.labels.count() + 1 == 17

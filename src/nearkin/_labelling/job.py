@@ -21,6 +21,7 @@ from nearkin._core.types import Data
 from nearkin._core.validation import check_count
 from nearkin._encoding.encoded import Encoded
 from nearkin._encoding.encoder import TableEncoder
+from nearkin._io.folders import CLASS, FOLDER
 from nearkin._io.table import Table
 from nearkin._labelling import (
     asking,
@@ -31,9 +32,9 @@ from nearkin._labelling import (
     sheets,
 )
 from nearkin._labelling.codebook import ClassesLike, Codebook
-from nearkin._labelling.dataset import positions
+from nearkin._labelling.dataset import as_table, positions, read_dataset
 from nearkin._labelling.ledger import Ledger
-from nearkin._labelling.opening import Opened
+from nearkin._labelling.opening import Opened, Sources
 from nearkin._labelling.output import Output
 from nearkin._labelling.replacing import (
     check_destination,
@@ -133,25 +134,30 @@ class Labelling:
         random_state: int = 0,
         progress: TaskProgress | None = None,
     ) -> None:
-        self._opened: Opened = table
-        if not isinstance(table, Opened):
-            self._opened = opening.open_table(
-                table,
-                target,
-                classes=classes,
-                labels=labels,
-                audit=audit,
-                saved=save,
-                guess=guess,
-                key=key,
-                accept=accept,
-                model=model,
-                encoder=encoder,
-                unlabeled=unlabeled,
-                group=group,
-                seed=random_state,
-                progress=progress or no_progress,
-            )
+        if isinstance(table, Opened):  # The methods that return a job come this way.
+            self._opened = table
+            return
+        table, book, progress = (
+            as_table(table),
+            Codebook.of(classes),
+            progress or no_progress,
+        )
+        if target is None and (table.format == FOLDER or book.names or guess):
+            target = CLASS
+        dataset = read_dataset(
+            table,
+            target,
+            TableEncoder() if encoder is None else encoder,
+            unlabeled=unlabeled,
+            key=key,
+            group=group,
+            guess=guess,
+            progress=progress,
+        )
+        sources = Sources(book, labels, audit, save, accept, model is not None)
+        self._opened = opening.open_dataset(
+            dataset, sources, model, random_state, progress
+        )
 
     @classmethod
     def from_model(
@@ -270,6 +276,32 @@ class Labelling:
         self._opened = self._opened.add(answers)
         return self
 
+    def revised(
+        self,
+        labels: Mapping[int, Any] | None = None,
+        *,
+        classes: ClassesLike = None,
+        audit: Data = None,
+        accept: float | None = None,
+        progress: TaskProgress | None = None,
+    ) -> Self:
+        """Return a copy with other labels or settings, without encoding the rows again.
+
+        The copy keeps the fitted model if that has nothing new to learn from.
+
+        Parameters
+        ----------
+        labels : mapping of int to label, default=None
+            As for `set_labels`.
+        classes, audit, accept, progress
+            As for :class:`Labelling`. None keeps this job's own.
+        """
+        book = None if classes is None else Codebook.of(classes)
+        job = type(self)(
+            self._opened.revised(progress, classes=book, audit=audit, accept=accept)
+        )
+        return job.set_labels(labels) if labels else job
+
     def workbench(
         self,
         save: str | os.PathLike[str] | None = None,
@@ -289,10 +321,11 @@ class Labelling:
             Classes to offer from the start, in a table of any kind.
         """
         files, opened = self._opened.work_files(save), self._opened
-        book = opened.classes | Codebook.of(classes)
+        book = opened.sources.classes | Codebook.of(classes)
 
         def job_of(results: Results) -> Labelling:
-            return Labelling(replace(opened, results=results))
+            sources = replace(opened.sources, saved=files.paths.labels)
+            return Labelling(replace(opened, results=results, sources=sources))
 
         return Workbench(
             self, self.results.of(opened.start.ledger), files, book, job_of
@@ -335,7 +368,7 @@ class Labelling:
         )
         with files or nullcontext():
             ledger = files.ledger if files else self.results.ledger
-            ledger = naming.describing(dataset, ledger, self._opened.classes)
+            ledger = naming.describing(dataset, ledger, self._opened.sources.classes)
             self._keep(asking.begun(dataset, ledger, goal), files)
             while len((step := asking.next_step(self.results)).request.rows):
                 self._keep(asking.answered(dataset, step, ask), files)
@@ -373,7 +406,7 @@ class Labelling:
             Whether to read the sheets only, and write no further one.
         """
         dataset = self.results.learning.dataset
-        book = self._opened.classes | Codebook.of(classes)
+        book = self._opened.sources.classes | Codebook.of(classes)
         with self._opened.work_files(None) as files:
             is_stated = (accuracy, find, recall) != (None, None, None)
             goal = (not is_stated and files.ledger.goal) or goal_of(

@@ -12,12 +12,10 @@ from nearkin._core.errors import InputError
 from nearkin._core.tasks import TaskProgress, no_progress
 from nearkin._core.types import Data
 from nearkin._core.wording import listed
-from nearkin._encoding.encoder import TableEncoder
-from nearkin._io.folders import CLASS, FOLDER
 from nearkin._labelling import naming
 from nearkin._labelling import saved as stored
-from nearkin._labelling.codebook import ClassesLike, Codebook
-from nearkin._labelling.dataset import Dataset, as_table, read_dataset
+from nearkin._labelling.codebook import Codebook
+from nearkin._labelling.dataset import Dataset, as_table
 from nearkin._labelling.events import Event
 from nearkin._labelling.fit import Fit, unfitted
 from nearkin._labelling.label_files import shows_sources
@@ -32,6 +30,19 @@ from nearkin._targets.classes import Classes
 
 
 @dataclass(frozen=True, eq=False)
+class Sources:
+    """What was given besides the table and the model, as `Labelling` takes it."""
+
+    classes: Codebook = field(default_factory=Codebook)
+    labels: Data = None
+    audit: Data = None
+    saved: str | os.PathLike[str] | bool = False
+    accept: float | None = None
+    #: If so, its predictions are wanted in place of any that were certified.
+    has_own_model: bool = False
+
+
+@dataclass(frozen=True, eq=False)
 class Opened:
     """All that a `Labelling` holds."""
 
@@ -39,9 +50,11 @@ class Opened:
     #: The labels besides those that are kept in the files of `paths`.
     start: Start
     paths: WorkPaths | None = None
-    #: The classes that were named, and notes on the saved work that has been read.
-    classes: Codebook = field(default_factory=Codebook)
+    sources: Sources = field(default_factory=Sources)
+    #: Notes on the saved work that has been read.
     read: tuple[str, ...] = ()
+    #: What has happened since, and is in no file.
+    unsaved: tuple[Event, ...] = ()
 
     @property
     def notes(self) -> list[str]:
@@ -63,20 +76,32 @@ class Opened:
         paths = (self.results.dataset.table.path, *self.start.paths, *own)
         return [path for path in paths if path is not None and path.exists()]
 
+    def _with(self, results: Results, unsaved: tuple[Event, ...]) -> Self:
+        start = self.start._replace(ledger=self.start.ledger.add(*unsaved))
+        return replace(
+            self, results=results, start=start, unsaved=self.unsaved + unsaved
+        )
+
     def add(self, *events: Event) -> Self:
         """Return the job after events that are kept in memory alone."""
-        start = self.start._replace(ledger=self.start.ledger.add(*events))
-        return replace(
-            self, results=self.results.of(self.results.ledger.add(*events)), start=start
-        )
+        return self._with(self.results.of(self.results.ledger.add(*events)), events)
 
     def finishing(self, ledger: Ledger, *, is_saved: bool) -> Self:
         """Return the job with a later ledger, judged by its goal."""
         new = () if is_saved else ledger.events[len(self.results.ledger.events) :]
-        start = self.start._replace(ledger=self.start.ledger.add(*new))
-        return replace(
-            self, results=replace(self.results.of(ledger), has_goal=True), start=start
+        return self._with(replace(self.results.of(ledger), has_goal=True), new)
+
+    def revised(self, progress: TaskProgress | None, **changes: Any) -> "Opened":
+        """Return the job with other `Sources`. Those that are None stay."""
+        fit = self.results.learning.fit
+        results = replace(self.results, fit=fit.reporting_to(progress or fit.progress))
+        if not (changes := {k: v for k, v in changes.items() if v is not None}):
+            return replace(self, results=results)
+        other = _with_labels(results, replace(self.sources, **changes)).add(
+            *self.unsaved
         )
+        # The model may well have the same labels to learn from.
+        return replace(other, results=results.of(other.results.ledger))
 
     def work_files(self, save: str | os.PathLike[str] | None) -> WorkFiles:
         """Take the files in which new answers are kept, and read what they hold."""
@@ -103,77 +128,46 @@ def _saved_paths(dataset: Dataset, saved: Any, start: Start) -> WorkPaths | None
     return paths
 
 
-def open_table(
-    source: Data,
-    target: str | None,
-    *,
-    classes: ClassesLike | Codebook,
-    labels: Data,
-    audit: Data,
-    saved: str | os.PathLike[str] | bool,
-    guess: str | None,
-    key: str | None,
-    accept: float | None,
-    model: Any,
-    encoder: TableEncoder | None,
-    unlabeled: Sequence[str] | None,
-    group: str | None,
-    seed: int,
-    progress: TaskProgress,
-) -> Opened:
-    """Read a table and all its labels. The arguments are those of `Labelling`."""
+def _with_labels(results: Results, sources: Sources) -> Opened:
+    """Return the job of the dataset and the model of `results`, with all its labels."""
+    dataset, accept = results.dataset, sources.accept
     check_accept(DEFAULT_ACCEPT if accept is None else accept)
-    table, book = as_table(source), Codebook.of(classes)
-    estimator = None if model is None else unfitted(model)
-    if target is None and (table.format == FOLDER or book.names or guess is not None):
-        target = CLASS
-    if target is None and any(value is not None for value in (labels, audit, key)):
-        raise InputError("`labels`, `audit` and `key` need a `target` column.")
-    settings = TableEncoder() if encoder is None else encoder
-    dataset = read_dataset(
-        table,
-        target,
-        settings,
-        unlabeled=unlabeled,
-        key=key,
-        group=group,
-        guess=guess,
-        progress=progress,
-    )
-    start, paths, read = Start(Ledger(len(dataset))), None, list[str]()
-    ledger = start.ledger
-    if dataset.target is not None:
-        matcher, labels = Matcher(dataset), each(labels)
-        # An earlier output is a file of labels for itself, if it has been typed over.
-        if shows_sources(table, dataset.target.name) and not any(
-            s is table for s in labels
-        ):
-            labels.append(table)
-        start = start_ledger(matcher, labels, audit, accept or DEFAULT_ACCEPT)
-        check_answered(start.ledger)
-        added = naming.added_classes(dataset, start.ledger, book)
-        ledger = (start := start._replace(ledger=start.ledger.add(*added))).ledger
-        if (paths := _saved_paths(dataset, saved, start)) and paths.exist():
-            ledger, read = resume(paths, matcher, start)
-            ledger = naming.describing(dataset, ledger, book)
-        if (
-            accept is not None
-            and ledger.audit is not None
-            and ledger.audit.accept != accept
-        ):
-            ledger = ledger.add(replace(ledger.audit, accept=accept))
-    if estimator is None:
-        estimator = unfitted((dataset.target or Classes("")).default_model(seed))
-    results = Results(
-        ledger, Fit(dataset, ledger.training_labels, estimator, progress), seed
-    )
+    matcher, labels, table = Matcher(dataset), each(sources.labels), dataset.table
+    # An earlier output is a file of labels for itself, if it has been typed over.
+    if shows_sources(table, dataset.labelled.name):
+        labels = [*(source for source in labels if source is not table), table]
+    start = start_ledger(matcher, labels, sources.audit, accept or DEFAULT_ACCEPT)
+    check_answered(start.ledger)
+    added = naming.added_classes(dataset, start.ledger, sources.classes)
+    ledger, read = start.ledger.add(*added), list[str]()
+    start = start._replace(ledger=ledger)
+    if (paths := _saved_paths(dataset, sources.saved, start)) and paths.exist():
+        ledger, read = resume(paths, matcher, start)
+        ledger = naming.describing(dataset, ledger, sources.classes)
+    if ledger.audit is not None and accept not in (None, ledger.audit.accept):
+        ledger = ledger.add(replace(ledger.audit, accept=accept or DEFAULT_ACCEPT))
+    results = results.of(ledger)
     _ = results.fit.encoded  # This refuses classes that cannot start from their names.
-    # A certificate is of the predictions that were checked, and not of another model's.
-    finished = replace(results, has_goal=model is None)
+    finished = replace(results, has_goal=not sources.has_own_model)
     if finished.finishing and finished.finishing.is_certified:
         results = finished
         read.append("The predictions are those that were certified.")
-    return Opened(results, start, paths, book, tuple(read))
+    return Opened(results, start, paths, sources, tuple(read))
+
+
+def open_dataset(
+    dataset: Dataset, sources: Sources, model: Any, seed: int, progress: TaskProgress
+) -> Opened:
+    """Return the job of fitting a copy of `model`, or else the usual one."""
+    if model is None:
+        model = (dataset.target or Classes("")).default_model(seed)
+    ledger = Ledger(len(dataset))
+    fit = Fit(dataset, ledger.training_labels, unfitted(model), progress)
+    if dataset.target is not None:
+        return _with_labels(Results(ledger, fit, seed), sources)
+    if any(value is not None for value in (sources.labels, sources.audit, dataset.key)):
+        raise InputError("`labels`, `audit` and `key` need a `target` column.")
+    return Opened(Results(ledger, fit, seed), Start(ledger))
 
 
 def open_with_model(
