@@ -78,6 +78,16 @@ def test_descriptions_alone_label_the_table_and_are_not_sure(nearkin, table):
     assert "book.csv" in nearkin.error("label in.csv --codebook book.csv -o book.csv")
 
 
+def test_a_column_of_large_numbers_does_not_choose_the_starting_rows():
+    amounts = np.random.default_rng(0).normal(0, 1e4, 80)
+    job = Labelling(messages(80)[0].with_columns(amount=amounts), classes=BOOK)
+    started = job.results.fit.fitted_labels
+    right = (started == pl.Series(TRUTH)).drop_nulls()
+    assert (len(right), right.all()) == (16, True)
+    plain = Labelling(messages(80)[0], classes=BOOK).results.fit.fitted_labels
+    assert started.to_list() == plain.to_list()
+
+
 def test_a_description_still_stands_for_a_class_that_has_labels():
     frame, truth, _ = messages(80)
     codes = [int(t == "billing") if i < 4 else None for i, t in enumerate(truth)]

@@ -38,6 +38,22 @@ def like_some_text(names: list[str], encoded: Encoded) -> list[str]:
     return [n for n, row in zip(names, named, strict=True) if not np.isnan(row).all()]
 
 
+def _text_scales(encoded: Encoded) -> Array:
+    """Return factors that give each block of text its weight, and other columns none.
+
+    Some models put all texts close together, so that the words would drown them out.
+    """
+    scales, start = np.zeros(encoded.plain.shape[1]), 0
+    for column in encoded.columns:
+        stop = start + len(column.feature_names)
+        for block in column.blocks if isinstance(column, TextColumn) else ():
+            own = slice(start, start := start + block.width)
+            spread = np.sqrt(encoded.plain[:, own].var(axis=0).sum())
+            scales[own] = block.weight / (spread or 1)
+        start = stop
+    return scales
+
+
 def _likeness_to_groups(X: Array, named: Array) -> Array:
     """Return each row's likeness to each name and to the texts around that name."""
     to_names = scores = likeness(X, named)
@@ -97,7 +113,8 @@ def with_seeds(
         raise InputError("`classes` names more classes than there are texts to label.")
     if not 0 < len(names) <= len(rows):
         return labels
-    scores = _likeness_to_groups(encoded.plain, named)[rows]
+    scales = _text_scales(encoded)
+    scores = _likeness_to_groups(encoded.plain * scales, named * scales)[rows]
     seeded = labels.cast(pl.String).to_list()
     n_seeds = int(np.clip(_SEED_SHARE * len(rows) / len(named), 1, _SEEDS))
     # The classes take turns, so that each gets rows even if another name is like it.
