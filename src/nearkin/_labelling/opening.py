@@ -63,9 +63,10 @@ class Opened:
         if names := self.results.fit.seeded:
             is_described = self.results.ledger.descriptions.keys() & names
             source = "description" if is_described else "name"
+            option = "codebook" if is_described else "classes"
             notes.append(
                 "These classes have no label, so each starts from the texts most like "
-                f"its {source}: {listed(names)} (`classes`)."
+                f"its {source}: {listed(names)} (`{option}`)."
             )
         return notes
 

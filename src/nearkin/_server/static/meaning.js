@@ -28,9 +28,9 @@ function content({ by_words: byWords, installed, task, problem }) {
     const advice = "Text is now read by its meaning. Add --embed to your next commands to keep it so.";
     return wasAsked ? [h("p", { role: "status" }, advice), dismiss("Close")] : null;
   }
-  const offer = "Text is read by its words alone. Its meaning usually predicts much better.";
+  const offer = "Reading the text by its meaning usually predicts much better.";
   if (!installed) {
-    return [h("p", offer, " To read that, run pip install 'nearkin[embed]' and start again."), dismiss("Close")];
+    return [h("p", offer, " For that, run pip install 'nearkin[embed]' and start again."), dismiss("Close")];
   }
   return [
     problem ? h("p.failure", problem) : h("p", offer, " That downloads a model once, and sends no data."),
