@@ -175,7 +175,11 @@ def fit_pool(prior: Array, trials: Trials, unlabeled: Array, counts: Index) -> P
     offsets *= typical**_HARDNESS_DISTRUST / power
     offsets = np.clip(offsets - offsets.max() + _LEAST_OFFSET, -_MOST_OFFSET, 0)
     scores = tested + offsets
-    power = posterior_sharpness(scores, truth, _POWER, typical * _POWER_DEVIATION)
+    # Errors on hard labels say little, but getting even those right says much.
+    power = max(
+        posterior_sharpness(scores, truth, _POWER, share * _POWER_DEVIATION)
+        for share in (typical, 1)
+    )
     power *= harder**_HARDNESS_GAIN
     noise = typical**2 * overlap_noise(softmax(power * scores, axis=1), truth)
     return Pool(weights, offsets, power, noise)
