@@ -15,6 +15,8 @@ from scipy.spatial.distance import cdist
 from nearkin import Labelling
 from nearkin._labelling.neighbors import plain_metric
 from nearkin._server import layout
+from nearkin._server.shown_cells import ShownCells
+from nearkin._server.words import Vocabulary
 from tests.labelling.rows import species
 from tests.server.conftest import in_a_thread
 from tests.tables.samples import HEADER, SPECIES, birds, write_csv
@@ -152,3 +154,41 @@ def test_a_full_disk_is_named_and_the_label_is_not_confirmed(server, monkeypatch
     answer = server.request("api/changes", json.dumps(change))
     assert (answer.status, b"No space left" in answer.body) == (507, True)
     assert not server.get("rows/20")["known"]
+
+
+@pytest.mark.parametrize(
+    ("search", "rows"),
+    [
+        ("male", [2, 6]),
+        ("MALE old", [2, 6]),
+        ('"old male"', [2]),
+        ("fem*", [3]),
+        ("éclair", [4]),
+        ("clair", []),
+        ("東京", [5]),
+        ("c++", [4]),
+    ],
+)
+def test_a_search_finds_whole_words_and_phrases(search, rows, tmp_path):
+    texts = ["an old  male.", "female", "Éclair in c++", "私は東京に", "male_bird, old"]
+    table = write_csv(
+        tmp_path / "t.csv", [["text", "x"], *zip(texts, "01010", strict=True)]
+    )
+    cells = ShownCells(Labelling(table, "kind").results.dataset)
+    assert (cells.search(search) + 2).tolist() == rows
+
+
+def test_the_telling_words_are_those_of_one_class():
+    texts = ["the parcel is late", "the refund is late"] * 20
+    is_post = np.arange(40) % 2 == 0
+    assert Vocabulary(texts).telling("The late Parcel refund", is_post) == ["parcel"]
+
+
+def test_a_change_is_refused_if_its_tab_saw_something_else(server):
+    assert server.change("label", rows=[20], name="wren", seen=None)["changed"]
+    assert not server.change("label", rows=[20], name="wren")["changed"]
+    with pytest.raises(RuntimeError, match="20 has been labelled 'wren' in another"):
+        server.change("label", rows=[20], name="robin", seen=None)
+    with pytest.raises(RuntimeError, match="changed what there is to undo"):
+        server.change("undo", seen="Skipped row 9")
+    assert [line["row"] for line in server.get("history")["lines"]] == [20]

@@ -28,9 +28,12 @@ from nearkin._labelling.row_ids import Ids, row_ids
 from nearkin._targets.base import Target
 from nearkin._targets.classes import Classes
 
+#: The column of an output that holds the notes on its rows.
+NOTE_COLUMN = "label_note"
 #: The columns that follow the predictions in an output.
 _RESULTS = (
-    r"(confidence|accepted|unfamiliar|label_source|verdict)(_\d+)?|probability_.*"
+    rf"(confidence|accepted|unfamiliar|label_source|verdict|{NOTE_COLUMN})(_\d+)?"
+    r"|probability_.*"
 )
 
 

@@ -48,6 +48,14 @@ class Marked:
     mark: Literal["skipped", "restored", "confirmed"]
 
 
+@dataclass(frozen=True, eq=False)
+class Noted:
+    """Rows get a note, or with an empty one lose theirs. Nothing is learned from it."""
+
+    rows: Index
+    note: str
+
+
 @dataclass(frozen=True)
 class ClassAdded:
     """A class is on offer, whether or not a row has it."""
@@ -156,9 +164,21 @@ class SheetWritten:
 
 
 #: What a person does, and can take back.
-Action = Answers | Marked | ClassAdded | ClassDescribed | ClassRenamed | ClassRemoved
+Action = (
+    Answers | Marked | Noted | ClassAdded | ClassDescribed | ClassRenamed | ClassRemoved
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Undone:
+    """An action has been taken out of the ledger. It is kept here to be redone."""
+
+    action: Action
+
+
 Event = (
     Action
+    | Undone
     | AuditDrawn
     | AuditEnded
     | GoalSet

@@ -26,6 +26,7 @@ from nearkin._labelling.events import (
     GoalSet,
     LabelOrigin,
     Marked,
+    Noted,
 )
 
 #: The code of a row that has no class.
@@ -67,12 +68,16 @@ class Ledger:
     events : tuple
         Everything that has happened, in order.
     classes : tuple of str
-        In the order in which they came, so that each keeps its key and colour.
+        In the order in which they came.
+    slots : dict of str to int
+        A number for each class's key and colour, which stays when another class goes.
     codes, origins, steps : ndarray of shape (n_rows,)
         Each row's label as a position in `classes`, its `LabelOrigin`, and the
         position in `events` of what last changed it, or -1.
     skipped, confirmed : frozenset of int
         The rows that someone could not answer, and those whose label they have kept.
+    notes : dict of int to str
+        What someone has written about a row.
     seeds : dict of str to str
         The text that a class starts from while it has no label.
     descriptions : dict of str to str
@@ -99,6 +104,8 @@ class Ledger:
             self.origins = np.zeros(n_rows, np.int8)
             self.steps = np.full(n_rows, -1, np.int32)
             self.skipped = self.confirmed = frozenset[int]()
+            self.slots: dict[str, int] = {}
+            self.notes: dict[int, str] = {}
             self.seeds: dict[str, str] = {}
             self.descriptions: dict[str, str] = {}
             self.predicted: dict[int, tuple[str, float]] = {}
@@ -123,11 +130,6 @@ class Ledger:
     def add(self, *events: Event) -> Self:
         """Return the ledger after these events."""
         return type(self)(len(self.codes), events, self) if events else self
-
-    def undo(self, step: int) -> Self:
-        """Return the ledger as if the event at position `step` had not happened."""
-        others = self.events[:step] + self.events[step + 1 :]
-        return type(self)(len(self.codes), others)
 
     def codes_of(self, names: Iterable[str | None]) -> Index:
         """Return the code of each class, also under a name that it had before."""
@@ -192,6 +194,9 @@ class Ledger:
                 self.skipped -= set(rows.tolist())
             case Marked(rows, "confirmed"):
                 self.confirmed |= set(rows.tolist())
+            case Noted(rows, note):
+                notes = self.notes | dict.fromkeys(rows.tolist(), note)
+                self.notes = {row: text for row, text in notes.items() if text}
             case ClassAdded(name, seed):
                 self._add_classes([name])
                 if seed is not None:
@@ -219,6 +224,9 @@ class Ledger:
 
     def _add_classes(self, names: Iterable[str | None]) -> None:
         self.classes = tuple(dict.fromkeys([*self.classes, *filter(None, names)]))
+        if new := self.classes[len(self.slots) :]:
+            free = set(range(len(self.classes))) - set(self.slots.values())
+            self.slots |= zip(new, sorted(free), strict=False)
 
     def _describe(self, name: str, description: str) -> None:
         if name not in self.classes:  # A codebook still has the name that it had.
@@ -263,6 +271,9 @@ class Ledger:
         rows = self.codes == self.classes.index(old)
         kept = (name for name in self.classes if name != old) if is_merged else names
         self.classes = tuple(filter(None, kept))
+        slot = self.slots.pop(old)
+        if new:
+            self.slots.setdefault(new, slot)
         self.codes = self.codes_of([*names, None])[self.codes]
         self.origins[rows] = np.maximum(self.origins[rows], LabelOrigin.ANSWERED)
         self.steps[rows] = step

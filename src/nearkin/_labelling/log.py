@@ -5,7 +5,7 @@ A row is written as its number and its id, so that it is found in a sorted table
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, fields, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,15 @@ from nearkin._checking.goals import Goal
 from nearkin._core.types import Index
 from nearkin._labelling import events as kinds
 from nearkin._labelling.dataset import Dataset
-from nearkin._labelling.events import Check, CheckEnded, Event, GoalSet, LabelOrigin
+from nearkin._labelling.events import (
+    Action,
+    Check,
+    CheckEnded,
+    Event,
+    GoalSet,
+    LabelOrigin,
+    Undone,
+)
 from nearkin._labelling.row_ids import Ids, as_hex, from_hex
 
 Json = dict[str, Any]
@@ -25,6 +33,7 @@ Locate = Callable[[Ids, Index], Index]
 _KINDS: dict[str, type[Event]] = {
     "answers": kinds.Answers,
     "marked": kinds.Marked,
+    "noted": kinds.Noted,
     "class added": kinds.ClassAdded,
     "class described": kinds.ClassDescribed,
     "class renamed": kinds.ClassRenamed,
@@ -51,6 +60,8 @@ def row_keys(dataset: Dataset, rows: Index) -> tuple[Ids, Index]:
 
 def to_json(event: Event, dataset: Dataset) -> Json:
     """Return an event as plain values."""
+    if isinstance(event, Undone):
+        return to_json(event.action, dataset) | {"undone": True}
     if isinstance(event, CheckEnded):
         return to_json(event.check, dataset) | {"event": _TAGS[CheckEnded]}
     values: Json = {"event": _TAGS[type(event)]}
@@ -71,6 +82,9 @@ def to_json(event: Event, dataset: Dataset) -> Json:
 
 
 def _event(entry: Json, rows: Index) -> Event:
+    if "undone" in entry:
+        action = _event({k: v for k, v in entry.items() if k != "undone"}, rows)
+        return Undone(cast(Action, action))
     kind = _KINDS[entry["event"]]
     values = {k: v for k, v in entry.items() if k not in ("event", "ids", "file")}
     if kind is GoalSet:
@@ -124,7 +138,7 @@ def respelled(event: Event, spellings: Mapping[Any, Any]) -> Event:
             values[field.name] = spellings.get(value, value)
         elif field.name in ("labels", "predicted", "classes"):
             values[field.name] = tuple(spellings.get(name, name) for name in value)
-        elif isinstance(value, Check):
+        elif isinstance(value, Check | Action):
             values[field.name] = respelled(value, spellings)
         elif isinstance(value, Goal):
             values[field.name] = replace(

@@ -15,7 +15,12 @@ from nearkin._core.types import Array, Index, LabelArray
 from nearkin._io.cells import as_text
 from nearkin._io.table import Table
 from nearkin._labelling import leaks
-from nearkin._labelling.dataset import Dataset, earlier_results, without_columns
+from nearkin._labelling.dataset import (
+    NOTE_COLUMN,
+    Dataset,
+    earlier_results,
+    without_columns,
+)
 from nearkin._labelling.drawing import verified_sample
 from nearkin._labelling.events import LabelOrigin
 from nearkin._labelling.finishing import Finishing
@@ -229,13 +234,24 @@ class Results:
         )
         return origins.set(differs, CORRECTED)
 
+    def _note_column(self, dropped: list[str]) -> list[pl.Series]:
+        """Return the notes, if there are any, with those of a dropped column."""
+        notes = pl.Series(dtype=pl.String).clear(len(self.dataset))
+        for name in dropped:
+            if name.startswith(NOTE_COLUMN):
+                notes = (
+                    as_text(self.table.cells[name]).replace("", None).fill_null(notes)
+                )
+        if written := self.ledger.notes:
+            notes.scatter(list(written), list(written.values()))
+        return [notes.alias(NOTE_COLUMN)] if notes.count() else []
+
     def output(self, *, details: bool, replace: bool) -> Output:
         """Return the whole table with its results, in place of older ones if asked."""
         result, table, target = self.predictions, self.table, self.dataset.labelled
-        if replace:
-            table = without_columns(
-                table, earlier_results(table.cells.columns, target.name)
-            )
+        dropped = earlier_results(table.cells.columns, target.name) if replace else []
+        if dropped:
+            table = without_columns(table, dropped)
         claims = []
         if self.audit is not None:
             claims.append(pl.Series("accepted", self.audit.accepted | result.given))
@@ -253,7 +269,7 @@ class Results:
             result,
             details=details,
             origins=self.origins,
-            claims=tuple(claims),
+            claims=(*claims, *self._note_column(dropped)),
             aids=aids_for(self.dataset, None),
         )
 

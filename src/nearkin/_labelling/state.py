@@ -8,6 +8,7 @@ import numpy as np
 from nearkin._core.types import Array, Mask
 from nearkin._labelling.embedding import EmbeddingStatus
 from nearkin._labelling.fit import Fit
+from nearkin._labelling.history import History
 from nearkin._labelling.ledger import NO_CLASS, Ledger
 from nearkin._labelling.refitting import Status
 
@@ -24,8 +25,14 @@ class State:
     next_row: int | None
     #: Whether that row was drawn at random, to check the predictions for a goal.
     is_checking: bool
-    #: What `undo` would take back.
+    #: The rows that any tab is asked about for that reason.
+    checked_rows: list[int]
+    #: What `undo` would take back, and whether another tab did that.
     last_change: str | None
+    is_foreign: bool
+    #: What `redo` would do again.
+    last_undone: str | None
+    history: History
     embedding: EmbeddingStatus
 
     @property
@@ -43,8 +50,7 @@ class State:
         """Which rows are about to be checked, so that their prediction is a secret."""
         rows = np.zeros(len(self.ledger.codes), bool)
         rows[[] if self.ledger.audit is None else self.ledger.audit.rows] = True
-        if self.is_checking:
-            rows[self.next_row] = True
+        rows[self.checked_rows] = True
         return rows & ~self.ledger.is_known
 
     @cached_property

@@ -1,9 +1,11 @@
 """Label a table row by row."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from threading import RLock
 from typing import Generic, Self, TypeVar
+from unicodedata import category
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from nearkin._core.errors import InputError
 from nearkin._core.tasks import no_progress
 from nearkin._core.types import Index
 from nearkin._core.validation import check_count
-from nearkin._core.wording import count, quoted
+from nearkin._core.wording import quoted
 from nearkin._embedding.hub import check_extra
 from nearkin._encoding.columns.text import read_by_words
 from nearkin._labelling import events, naming
@@ -23,7 +25,9 @@ from nearkin._labelling.drawing import draw_audit
 from nearkin._labelling.embedding import Embedder
 from nearkin._labelling.events import Action, Answers, Event, LabelOrigin, Marked
 from nearkin._labelling.finishing import Finishing, predicted_before, with_goal
+from nearkin._labelling.history import Change, History, described
 from nearkin._labelling.ledger import Ledger
+from nearkin._labelling.offers import Offers
 from nearkin._labelling.refitting import Refitter
 from nearkin._labelling.results import Results
 from nearkin._labelling.state import State
@@ -32,6 +36,7 @@ from nearkin._labelling.work_files import WorkFiles
 Job = TypeVar("Job")
 #: The source of the answers that are given here.
 _THE_PAGE = "the page"
+_LONGEST_NOTE = 2000
 
 
 class Workbench(Generic[Job]):
@@ -63,12 +68,10 @@ class Workbench(Generic[Job]):
         self.path, self.notes = files.paths.labels, files.notes
         self._files, self._ledger, self._seed = files, files.ledger, start.seed
         self._lock, self._n_changes = RLock(), 0
-        self._offered: int | None = None
-        self._is_checking = False
-        # Offered when the suggestions run out. It is not the order of any audit.
-        self._spare = np.random.default_rng([start.seed, 1]).permutation(
-            len(self.dataset)
-        )
+        self._offers = Offers(len(self.dataset), start.seed)
+        # The browser tab that was last heard from, and which made each change.
+        self._tab = ""
+        self._authors: dict[Event, str] = {}
         self._n_fixed = len(start.ledger.events)
         try:
             self._ledger = naming.offering(self.dataset, self._ledger, classes)
@@ -110,6 +113,7 @@ class Workbench(Generic[Job]):
 
     def _add(self, event: Event) -> None:
         self._save(self._advanced(self._ledger.add(event)))
+        self._authors[event] = self._tab
 
     def _positions(self, rows: int | Iterable[int]) -> Index:
         numbers = list(rows) if isinstance(rows, Iterable) else [rows]
@@ -130,81 +134,49 @@ class Workbench(Generic[Job]):
                 "you end it."
             )
 
-    def _choose_row(self) -> int | None:
-        ledger, status = self._ledger, self._refitter.status
-        if ledger.audit is not None:
-            rows = ledger.audit.rows[~ledger.is_known[ledger.audit.rows]]
-            return int(rows[0]) if len(rows) else None
-        # A new fit does not swap the row that someone is looking at.
-        if self._offered is not None and ledger.is_open[self._offered]:
-            return self._offered
-        self._offered, self._is_checking = None, False
-        if (ready := status.ready) is None and status.is_busy:
-            return None
-        rows = self._spare if ready is None else np.append(ready.queue, self._spare)
-        # A label for a row without measurements teaches nothing.
-        blank = (ready.fit if ready else self.dataset).encoded.blank
-        rows = rows[(ledger.is_open & (~blank | (ledger.goal is not None)))[rows]]
-        if ready is not None and ledger.goal is not None:
-            state = Finishing(ledger, ready.fit, self._seed)
-            if state.is_over:
-                return None
-            if state.evidence is not None and len(drawn := state.request(1).rows):
-                rows, self._is_checking = drawn, True
-        self._offered = int(rows[0]) if len(rows) else None
-        return self._offered
+    @contextmanager
+    def in_tab(self, tab: str | None) -> Iterator[None]:
+        """Act for one browser tab, and let no other change come in between.
 
-    def _last_action(self) -> int | None:
-        """Return the step that `undo` takes back, if there is one."""
-        for step in range(len(self._ledger.events) - 1, self._n_fixed - 1, -1):
-            event = self._ledger.events[step]
-            if isinstance(event, events.AuditDrawn | events.AuditEnded):
-                break
-            if isinstance(event, Action) and not getattr(event, "is_offered", False):
-                return step
-        return None
+        Each tab has its own row to label and its own changes to undo. Other callers
+        share those of the tab that came last. This is not public.
+        """
+        with self._lock:
+            if tab:
+                self._offers.hand_over("", tab)
+                self._tab = tab
+            yield
 
-    def _described(self, action: Event) -> str:
-        numbers = self.dataset.table.row_numbers[getattr(action, "rows", [])]
-        what = f"row {numbers[0]}" if len(numbers) == 1 else count(len(numbers), "row")
-        match action:
-            case Answers(labels=labels) if len(set(labels)) != 1:
-                return f"Read {count(len(labels), 'label')} from {action.source}"
-            case Answers(labels=[None, *_]):
-                return f"Unlabelled {what}"
-            case Answers(labels=[name, *_]) if self._ledger.audit is not None:
-                return f"Answered {quoted(name)} for {what}"
-            case Answers(labels=[name, *_]):
-                return f"Labelled {what} {quoted(name)}"
-            case Marked(mark="skipped"):
-                return f"Skipped {what}"
-            case Marked(mark="confirmed"):
-                return f"Kept the label of {what}"
-            case events.ClassAdded(name):
-                return f"Added {quoted(name)}"
-            case events.ClassDescribed(name):
-                return f"Described {quoted(name)}"
-            case events.ClassRemoved(name):
-                return f"Removed {quoted(name)}"
-            case events.ClassRenamed(old, new, is_merge=True):
-                return f"Merged {quoted(old)} into {quoted(new)}"
-            case events.ClassRenamed(old, new):
-                return f"Renamed {quoted(old)} to {quoted(new)}"
-        return "Brought back the skipped rows"
+    @property
+    def _history(self) -> History:
+        return History(self._ledger, self._n_fixed)
+
+    def _to_undo(self) -> Change | None:
+        own = ("", self._tab)
+        return self._history.to_undo(lambda e: self._authors.get(e, "") in own)
+
+    def _described(self, action: Action) -> str:
+        numbers = self.dataset.table.row_numbers
+        return described(action, numbers, in_audit=self._ledger.audit is not None)
 
     def state(self) -> State:
         """Return the ledger and the last fit. Its form is not public."""
         with self._lock:
-            status, step = self._refitter.status, self._last_action()
-            row, embedding = self._choose_row(), self._embedder.status
+            status, embedding = self._refitter.status, self._embedder.status
+            offer = self._offers.choose(self._tab, self.dataset, self._ledger, status)
+            change, undone = self._to_undo(), self._history.to_redo()
             return State(
-                self._n_changes + status.n_finished + embedding.n_changes,
-                self._ledger,
-                status,
-                row,
-                self._is_checking and self._ledger.audit is None,
-                None if step is None else self._described(self._ledger.events[step]),
-                embedding,
+                version=self._n_changes + status.n_finished + embedding.n_changes,
+                ledger=self._ledger,
+                status=status,
+                next_row=offer.row if offer else None,
+                is_checking=offer is not None and offer.is_checking,
+                checked_rows=self._offers.checked_rows(),
+                last_change=self._described(change.action) if change else None,
+                is_foreign=change is not None and change.is_foreign,
+                last_undone=self._described(undone[0].action) if undone else None,
+                history=self._history,
+                embedding=embedding,
             )
 
     def fitted_state(self) -> State:
@@ -280,13 +252,13 @@ class Workbench(Generic[Job]):
                 self.dataset, self._ledger, goal_of(accuracy, find, recall)
             )
             if ledger is not self._ledger:
-                self._offered = None
+                self._offers.clear()
                 self._save(ledger if ledger.check is None else self._advanced(ledger))
 
     def drop_goal(self) -> None:
         """Go on offering the most useful rows, with no end."""
         with self._lock:
-            self._offered = None
+            self._offers.clear()
             self._save(self._ledger.add(events.GoalSet(None)))
 
     def label(self, rows: int | Iterable[int], name: str | None) -> None:
@@ -299,11 +271,15 @@ class Workbench(Generic[Job]):
             if all(ledger.label_of(row) == name for row in places):
                 return
             answers = Answers(places, (name,) * len(places), _THE_PAGE)
-            if places.tolist() == [self._offered] and ready is not None:
+            offer = self._offers.of(self._tab)
+            if len(places) == 1 and ledger.origins[places[0]] == LabelOrigin.CHECKED:
+                # A mended answer is still that of a row which was drawn at random.
+                answers = replace(answers, origin=LabelOrigin.CHECKED)
+            elif offer and places.tolist() == [offer.row] and ready is not None:
                 find = ledger.goal.find if ledger.goal else None
                 predicted, confidence = predicted_before(ready.fit, places, find)
                 origin = (
-                    LabelOrigin.CHECKED if self._is_checking else LabelOrigin.ANSWERED
+                    LabelOrigin.CHECKED if offer.is_checking else LabelOrigin.ANSWERED
                 )
                 answers = replace(
                     answers, origin=origin, predicted=predicted, confidence=confidence
@@ -330,18 +306,39 @@ class Workbench(Generic[Job]):
             if skipped := sorted(self._ledger.skipped):
                 self._add(Marked(np.array(skipped), "restored"))
 
+    def note(self, row: int, text: str) -> None:
+        """Write a note on a row, which the output keeps. An empty text deletes it."""
+        text = " ".join(text.split())
+        if len(text) > _LONGEST_NOTE or any(category(c) in ("Cc", "Cs") for c in text):
+            raise InputError(
+                f"A note has up to {_LONGEST_NOTE:,} letters and no control character."
+            )
+        with self._lock:
+            places = self._positions(row)
+            if text != self._ledger.notes.get(int(places[0]), ""):
+                self._add(events.Noted(places, text))
+
     def undo(self) -> None:
         """Take back the last change. An audit's start and its end are final."""
         with self._lock:
-            if (step := self._last_action()) is None:
+            if (change := self._to_undo()) is None:
                 raise InputError("There is nothing to undo.")
-            rows: Sequence[int] = getattr(self._ledger.events[step], "rows", ())
-            self._save(ledger := self._ledger.undo(step))
-            if len(rows) == 1 and ledger.is_open[rows[0]]:
-                # A check goes on from its first open row, which is this one or earlier.
+            self._save(ledger := self._history.undone(change))
+            if not isinstance(change.action, Answers | Marked):
+                return
+            if len(rows := change.action.rows) == 1 and ledger.is_open[rows[0]]:
                 is_drawn = ledger.check is not None and rows[0] in ledger.check.rows
-                self._offered = None if is_drawn else int(rows[0])
-                self._is_checking = False
+                self._offers.put(
+                    self._tab, int(rows[0]), is_checking=is_drawn and not ledger.audit
+                )
+
+    def redo(self) -> None:
+        """Make the change again that was undone last, unless another came since."""
+        with self._lock:
+            if not (undone := self._history.to_redo()):
+                raise InputError("There is nothing to redo.")
+            self._save(self._advanced(self._history.redone()))
+            self._authors[undone[0].action] = self._tab
 
     def add_class(self, name: str) -> None:
         """Offer a class that has no label yet."""
@@ -406,6 +403,8 @@ class Workbench(Generic[Job]):
         self._save(
             ledger.add(draw_audit(self.dataset, ledger, count, accept, seed % 2**32))
         )
+        if ledger.audit is None:
+            self._offers.clear()
 
     def answer(self, row: int, name: str) -> None:
         """Give the true class of a row of the audit. It is not learned from."""
@@ -413,15 +412,15 @@ class Workbench(Generic[Job]):
             audit, places = self._ledger.audit, self._positions(row)
             if audit is None or places[0] not in audit.rows:
                 raise InputError(f"Row {row} is not part of an audit.")
-            self._add(
-                Answers(places, (self._called(name),), _THE_PAGE, LabelOrigin.CHECKED)
-            )
+            if (name := self._called(name)) != self._ledger.label_of(places[0]):
+                self._add(Answers(places, (name,), _THE_PAGE, LabelOrigin.CHECKED))
 
     def end_audit(self) -> None:
         """Give up the audit's results, make its answers labels, and allow more."""
         with self._lock:
             if self._ledger.audit is not None:
                 self._add(events.AuditEnded())
+                self._offers.clear()
 
     def result(self) -> Job:
         """Return a fitted job with all the labels, and the audit or the verdict."""

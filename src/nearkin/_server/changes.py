@@ -6,6 +6,7 @@ from typing import Any
 
 from nearkin._core.errors import InputError
 from nearkin._core.wording import listed, quoted
+from nearkin._labelling.dataset import positions
 from nearkin._labelling.job import Labelling
 from nearkin._labelling.workbench import Workbench
 
@@ -26,6 +27,7 @@ _ARGUMENTS: dict[str, Callable[[Any], bool]] = {
     "share": lambda value: isinstance(value, float),
     "name": _is_text,
     "description": _is_text,
+    "text": _is_text,
     "old": _is_text,
     "new": _is_text,
 }
@@ -36,6 +38,8 @@ _ACTIONS: dict[str, tuple[Callable[..., None], set[str]]] = {
     "skip": (Workbench.skip, {"row"}),
     "restore_skipped": (Workbench.restore_skipped, set()),
     "undo": (Workbench.undo, set()),
+    "redo": (Workbench.redo, set()),
+    "note": (Workbench.note, {"row", "text"}),
     "add_class": (Workbench.add_class, {"name"}),
     "describe_class": (Workbench.describe_class, {"name", "description"}),
     "embed": (lambda bench: bench.embed(wait=False), set()),
@@ -54,17 +58,41 @@ _ACTIONS: dict[str, tuple[Callable[..., None], set[str]]] = {
 }
 
 
+def _check_seen(
+    bench: Workbench[Labelling], action: str, arguments: dict[str, Any], seen: Any
+) -> None:
+    """Refuse a change unless things stand as its tab showed them.
+
+    `seen` is the change to undo or redo, or else the label of the one row to change.
+    """
+    state = bench.state()
+    if action in ("undo", "redo"):
+        if seen != (state.last_change if action == "undo" else state.last_undone):
+            raise InputError(f"Another tab has changed what there is to {action}.")
+        return
+    numbers = [arguments["row"]] if "row" in arguments else arguments.get("rows", [])
+    for number, row in zip(
+        numbers, positions(numbers, bench.dataset.table), strict=True
+    ):
+        if (label := state.ledger.label_of(row)) != seen:
+            now = (
+                "lost its label" if label is None else f"been labelled {quoted(label)}"
+            )
+            raise InputError(f"Row {number} has {now} in another tab.")
+
+
 def apply_change(bench: Workbench[Labelling], body: bytes) -> None:
     """Make the change that a JSON object names as its ``action``."""
     try:
         arguments = json.loads(body)
-        method, names = _ACTIONS[arguments.pop("action")]
+        method, names = _ACTIONS[action := arguments.pop("action")]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise InputError(
-            f"A change is a JSON object whose action is one of {listed(_ACTIONS, 20)}."
+            f"A change is a JSON object whose action is one of {listed(_ACTIONS, 30)}."
         ) from None
     # Another tab may have renamed the class, and its old name must not come back.
     must_exist = arguments.pop("existing", False)
+    has_seen, seen = "seen" in arguments, arguments.pop("seen", None)
     if arguments.keys() != names:
         raise InputError(f"This action takes {listed(sorted(names)) or 'nothing'}.")
     for name, value in arguments.items():
@@ -72,4 +100,6 @@ def apply_change(bench: Workbench[Labelling], body: bytes) -> None:
             raise InputError(f"{quoted(value)} is not usable as {name}.")
     if must_exist and arguments.get("name") not in bench.classes:
         raise InputError(f"There is no class {quoted(arguments.get('name'))} any more.")
+    if has_seen:
+        _check_seen(bench, action, arguments, seen)
     method(bench, **arguments)

@@ -26,7 +26,7 @@ MAX_REQUEST_BYTES = 2**23
 #: One request may ask for the cells of so many rows, or search for so many letters.
 _MOST_ROWS, _LONGEST_SEARCH = 200, 200
 #: The sides of a picture in a list, and alone.
-_SMALL, _LARGE = 160, 720
+_SMALL, _LARGE = 200, 720
 #: Stated here, since Windows may have other types on record for these endings.
 _MEDIA_TYPES = {
     ".html": "text/html",
@@ -66,15 +66,20 @@ class _Endpoints:
         return JSONResponse(self._views.table())
 
     def state(self, request: Request) -> Response:
-        state = self._bench.state()
+        with self._bench.in_tab(request.query_params.get("tab")):
+            state = self._bench.state()
         if request.query_params.get("after") == str(state.version):
             return Response(status_code=204)
         return JSONResponse(self._views.state(state))
 
     async def change(self, request: Request) -> Response:
         def change_and_answer(body: bytes) -> Response:
-            apply_change(self._bench, body)
-            return self.state(request)
+            with self._bench.in_tab(request.query_params.get("tab")):
+                before = self._bench.state().ledger
+                apply_change(self._bench, body)
+                state = self._bench.state()
+            changed = {"changed": state.ledger is not before}
+            return JSONResponse(self._views.state(state) | changed)
 
         return await run_in_threadpool(change_and_answer, await request.body())
 
@@ -89,6 +94,11 @@ class _Endpoints:
 
     def row(self, request: Request) -> Response:
         return JSONResponse(self._views.row(_row_number(request.path_params["row"])))
+
+    def history(self, request: Request) -> Response:
+        first = _row_number(request.query_params.get("first", "0"))
+        kind = request.query_params.get("kind", "answers")
+        return JSONResponse(self._views.history(kind, first))
 
     def picture(self, request: Request) -> Response:
         number = _row_number(request.path_params["row"])
@@ -150,6 +160,7 @@ def build_app(bench: Workbench[Labelling], token: str) -> Starlette:
         Route("/rows", endpoints.rows),
         Route("/rows/{row}", endpoints.row),
         Route("/rows/{row}/picture", endpoints.picture),
+        Route("/history", endpoints.history),
         Route("/predictions", endpoints.predictions),
         Route("/map", endpoints.map),
         Route("/review", endpoints.review),

@@ -9,6 +9,7 @@ import polars as pl
 from nearkin._core.types import Index
 from nearkin._io.cells import as_text, unnamed
 from nearkin._labelling.dataset import Dataset
+from nearkin._server.words import search_terms, whole_words
 
 #: Of a wider table, only so many columns are shown and searched.
 MAX_COLUMNS = 200
@@ -73,13 +74,18 @@ class ShownCells:
         )[0]
 
     def search(self, text: str) -> Index:
-        """Return the rows that have each word in a cell, or as their number."""
+        """Return the rows with each word or phrase in a cell, or as their number."""
         numbers = self._dataset.table.row_numbers
-        texts = [t.str.to_lowercase() for t in self._texts.values() if t is not None]
+        # Of a picture's path, only the file's name is shown.
+        texts = [
+            cells.str.replace(r"^.*[\\/]", "") if kind == "image" else cells
+            for cells, kind in zip(self._texts.values(), self.kinds, strict=True)
+            if cells is not None
+        ]
         rows = self._frame.with_columns(row=numbers).with_row_index().lazy()
-        for word in dict.fromkeys(text.lower().split()):
-            found = (cells.str.contains(word, literal=True) for cells in texts)
+        for term in search_terms(text):
+            found = (cells.str.contains(whole_words(term)) for cells in texts)
             rows = rows.filter(
-                pl.any_horizontal(pl.col("row").cast(pl.String) == word, *found)
+                pl.any_horizontal(pl.col("row").cast(pl.String) == term, *found)
             )
         return rows.select("index").collect().to_series().to_numpy().astype(np.intp)

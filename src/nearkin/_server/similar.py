@@ -1,9 +1,5 @@
 """The rows that are near a row, and what they have in common with it."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
-
 import numpy as np
 
 from nearkin._core.types import Array, Index
@@ -15,10 +11,7 @@ _N_STRANGERS = 20
 _COLUMNS_TRIED = 100
 #: A column is named if it has at least this share of what makes two rows near.
 _LEAST_SHARE = 0.1
-_COLUMNS_NAMED, _WORDS_NAMED = 3, 4
-#: A word that more than this share of the texts have says nothing about two of them.
-_COMMON_SHARE = 0.15
-_WORD = re.compile(r"\w{2,}")
+_COLUMNS_NAMED = 3
 
 
 def nearest(fit: Fit, row: int, among: Index | None, count: int) -> tuple[Index, Array]:
@@ -63,21 +56,3 @@ def shared_columns(fit: Fit, row: int, other: int) -> list[str]:
     # The leading column is named even where hundreds share the work.
     least = min(_LEAST_SHARE * gains.sum(), gains.max() / 2)
     return [names[source] for source in order if gains[source] > least]
-
-
-def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text.lower()))
-
-
-class Vocabulary:
-    """How common each word is in a sample of a table's texts."""
-
-    def __init__(self, texts: Sequence[str]) -> None:
-        self._counts = Counter(word for text in texts for word in _words(text))
-        self._most = max(2, _COMMON_SHARE * len(texts))
-
-    def shared(self, first: str, second: str) -> list[str]:
-        """Return the uncommon words that two texts both have, the rarest first."""
-        both = _words(first) & _words(second)
-        rare = sorted((self._counts[word], word) for word in both)
-        return [word for n, word in rare if n <= self._most][:_WORDS_NAMED]

@@ -12,10 +12,11 @@ from nearkin._checking.certification import fewest_answers
 from nearkin._checking.intervals import Estimate
 from nearkin._core.errors import InputError
 from nearkin._core.types import Index
-from nearkin._core.wording import with_flags
+from nearkin._core.wording import listed, with_flags
 from nearkin._embedding.hub import has_extra
 from nearkin._encoding.columns.text import read_by_words
 from nearkin._labelling.dataset import positions
+from nearkin._labelling.events import Answers, LabelOrigin, Marked, Noted
 from nearkin._labelling.fit import Fit
 from nearkin._labelling.job import Labelling
 from nearkin._labelling.ledger import NO_CLASS
@@ -26,6 +27,7 @@ from nearkin._server import similar
 from nearkin._server.layout import place_rows
 from nearkin._server.review import review
 from nearkin._server.shown_cells import ShownCells
+from nearkin._server.words import Vocabulary
 from nearkin._targets.predictions import UNCERTAIN
 
 Json = dict[str, Any]
@@ -37,6 +39,8 @@ _N_NEAREST, _N_SIMILAR = 4, 8
 _MOST_LISTED, _MOST_CONFUSIONS = 30, 12
 #: Words are counted in about so many rows.
 _TEXTS_COUNTED = 3000
+#: The history comes in pages of so many rows.
+_HISTORY_PAGE = 50
 
 
 def _floats(*columns: Any) -> bytes:
@@ -84,6 +88,13 @@ class Views:
         card["probabilities"] = None if chances is None else chances.round(4).tolist()
         card["unfamiliar"] = bool(state.novelty()[row] > 1)
         card["hidden"] = bool(state.hidden[row])
+        card["note"] = state.ledger.notes.get(row, "")
+        card["telling_words"] = []
+        if chances is not None and "text" in self.cells.kinds:
+            codes = np.where(state.ledger.is_known, state.ledger.codes, state.predicted)
+            card["telling_words"] = self._vocabulary.telling(
+                self._texts([row])[0], (codes == card["code"])[self._counted]
+            )
         card["nearest"] = []
         if fit is not None and not state.hidden[row]:
             labelled = np.flatnonzero(state.ledger.learned_codes != NO_CLASS)
@@ -138,6 +149,7 @@ class Views:
             "classes": [
                 {
                     "name": name,
+                    "slot": ledger.slots[name],
                     "description": ledger.descriptions.get(name, ""),
                     "n_labels": given,
                     "n_predicted": predicted,
@@ -157,6 +169,8 @@ class Views:
             ],
             "meaning": self._meaning(state),
             "last_change": state.last_change,
+            "is_foreign": state.is_foreign,
+            "last_undone": state.last_undone,
             "audit": audit,
             "goal": ledger.goal and asdict(ledger.goal),
             "checking": state.is_checking,
@@ -175,10 +189,36 @@ class Views:
         ]
 
     @cached_property
-    def _vocabulary(self) -> similar.Vocabulary:
+    def _counted(self) -> Index:
         n_rows = len(self._table.cells) if "text" in self.cells.kinds else 0
-        rows = range(0, n_rows, 1 + n_rows // _TEXTS_COUNTED)
-        return similar.Vocabulary(self._texts(rows))
+        return np.arange(0, n_rows, 1 + n_rows // _TEXTS_COUNTED)
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self._texts(self._counted))
+
+    def history(self, kind: str, first: int) -> Json:
+        """Return a page of the rows that were answered, skipped or written about."""
+        state = self._bench.state()
+        ledger, newest_first = state.ledger, state.history.newest_first
+        lists = {
+            "answers": (rows := newest_first(Answers))[ledger.is_known[rows]],
+            "skipped": (rows := newest_first(Marked))[ledger.is_skipped[rows]],
+            "notes": (rows := newest_first(Noted))[np.isin(rows, list(ledger.notes))],
+        }
+        if kind not in lists:
+            raise InputError(f"The history has {listed(lists)}.")
+        rows = lists[kind][first : first + _HISTORY_PAGE]
+        lines = self._lines(state, rows)
+        for row, line in zip(rows.tolist(), lines, strict=True):
+            line["note"] = ledger.notes.get(row, "")
+            line["checked"] = bool(ledger.origins[row] == LabelOrigin.CHECKED)
+            line["in_audit"] = ledger.audit is not None and row in ledger.audit.rows
+            # A check may have drawn a skipped row, and counts its answer if one comes.
+            if not line["known"]:
+                line |= {"code": NO_CLASS, "confidence": None}
+        sizes = {name: len(rows) for name, rows in lists.items()}
+        return {"sizes": sizes, "page_size": _HISTORY_PAGE, "lines": lines}
 
     def row(self, number: int) -> Json:
         """Return a row whole, with the most similar rows and why they are."""
