@@ -13,11 +13,16 @@ demo: .venv/.plain
 test: .venv/.dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto $(ARGS)
 
-lint: .venv/.dev
+lint: .venv/.dev node_modules/.ready
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
+
+node_modules/.ready: package.json
+	npm install --silent --no-package-lock --no-audit --no-fund
+	@touch $@
 
 docs: .venv/.dev
 	$(BIN)/sphinx-build -q -W docs build/docs

@@ -25,8 +25,8 @@ from nearkin._server.views import Views
 MAX_REQUEST_BYTES = 2**23
 #: One request may ask for the cells of so many rows, or search for so many letters.
 _MOST_ROWS, _LONGEST_SEARCH = 200, 200
-#: The sides of a picture in a list, and alone.
-_SMALL, _LARGE = 200, 720
+#: The sides of a picture in a list, alone, and filling the window.
+_SIDES = {"small": 200, "large": 720, "full": 2000}
 #: Stated here, since Windows may have other types on record for these endings.
 _MEDIA_TYPES = {
     ".html": "text/html",
@@ -100,10 +100,16 @@ class _Endpoints:
         kind = request.query_params.get("kind", "answers")
         return JSONResponse(self._views.history(kind, first))
 
+    def renamed(self, request: Request) -> Response:
+        old, new = (request.query_params.get(name, "") for name in ("old", "new"))
+        return JSONResponse(self._views.renamed(old, new))
+
     def picture(self, request: Request) -> Response:
         number = _row_number(request.path_params["row"])
         [row] = positions([number], self._bench.dataset.table)
-        side = _LARGE if "large" in request.query_params else _SMALL
+        side = max(
+            _SIDES[size] for size in _SIDES if size in {"small", *request.query_params}
+        )
         # Drawn anew from the pixels, so a cell that names any other file gives nothing.
         if (content := thumbnail(self._views.cells.picture(row), side)) is None:
             raise HTTPException(404)
@@ -160,6 +166,7 @@ def build_app(bench: Workbench[Labelling], token: str) -> Starlette:
         Route("/rows", endpoints.rows),
         Route("/rows/{row}", endpoints.row),
         Route("/rows/{row}/picture", endpoints.picture),
+        Route("/classes/renamed", endpoints.renamed),
         Route("/history", endpoints.history),
         Route("/predictions", endpoints.predictions),
         Route("/map", endpoints.map),

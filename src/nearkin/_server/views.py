@@ -20,6 +20,7 @@ from nearkin._labelling.events import Answers, LabelOrigin, Marked, Noted
 from nearkin._labelling.fit import Fit
 from nearkin._labelling.job import Labelling
 from nearkin._labelling.ledger import NO_CLASS
+from nearkin._labelling.naming import class_called
 from nearkin._labelling.results import Results
 from nearkin._labelling.state import State
 from nearkin._labelling.workbench import Workbench
@@ -114,6 +115,7 @@ class Views:
             "columns": cells.names,
             "kinds": cells.kinds,
             "n_columns_left_out": cells.n_left_out,
+            "match_case": self._bench.dataset.encoder.match_case,
             "labels_file": self._bench.path.name,
             "uncertain_below": UNCERTAIN,
             "notes": [with_flags(note) for note in notes],
@@ -176,6 +178,15 @@ class Views:
             "checking": state.is_checking,
             "card": None if row is None else self._card(state, row),
         }
+
+    def renamed(self, old: str, new: str) -> Json:
+        """Return the name that renaming would give a class, and whether that merges."""
+        others = [name for name in self._bench.classes if name != old]
+        try:
+            name = class_called(self._bench.dataset.labelled, new, others)
+        except InputError:  # The change itself will say what is wrong with it.
+            name = new
+        return {"name": name, "is_merge": name in others}
 
     def rows(self, numbers: Sequence[int]) -> list[Json]:
         """Return some rows, for a list."""

@@ -5,11 +5,13 @@ import { app, getJson } from "./server.js";
 
 const KEYS = [
   ["1 … 9, 0", "Give the row that class."],
-  ["a letter, or /", "Find a class by its name, or add one. Enter gives it to the row."],
+  ["a letter, or /", "Type a class. Enter gives exactly that; Tab or ↓ takes a name from the list."],
+  ["Space", "Of more than ten classes, give the row the likeliest."],
   ["→", "Skip the row."],
-  ["Ctrl Z", "Undo the last change."],
+  ["Ctrl Z, Ctrl Y", "Undo the last change, and redo it."],
   ["[ and ]", "Go to the view before or after this one."],
-  ["↑ ↓ Space", "In the table, choose a row and select it."],
+  ["↑ ↓ Space", "In the table or the gallery, choose a row and select it. Shift selects a range."],
+  ["Ctrl A, Escape", "Select all rows that are shown, or none."],
   ["arrows + − 0", "On the map, move, zoom and see all. Enter selects the rows in view."],
 ];
 
@@ -18,7 +20,10 @@ export function showAbout() {
   const list = (lines) => lines.map((line) => h("li", line));
   const noteList = h("ul", list(app.table.notes));
   // They change once text is read by its meaning. A lost server is reported elsewhere.
-  getJson("table").then(({ notes }) => fill(noteList, list(notes)), () => {});
+  getJson("table").then(
+    ({ notes }) => fill(noteList, list(notes)),
+    () => {},
+  );
   const key = ([keys, meaning]) => h("tr", h("td", h("kbd", keys)), h("td.text", meaning));
   dialog(
     "Notes and keys",

@@ -40,7 +40,10 @@ export function auditFigures(found) {
   const { size, n_answered: nAnswered, accept } = app.state.audit;
   const { value, low, high } = found?.accuracy ?? {};
   return [
-    figure(`${number(nAnswered)} of ${number(size)}`, ["random rows answered", h("progress", { max: size, value: nAnswered })]),
+    figure(`${number(nAnswered)} of ${number(size)}`, [
+      "random rows answered",
+      h("progress", { max: size, value: nAnswered }),
+    ]),
     found
       ? figure(percent(value), `predicted rightly (${percent(low)} to ${percent(high)})`)
       : figure("–", "predicted rightly"),
@@ -55,9 +58,21 @@ export function auditDetails(found) {
   return [
     found.verdict ? h("h2", "Results") : h("h3", "Results so far"),
     found.verdict && h("p", found.verdict),
-    found.n_more && h("p", button(`Draw ${count(found.n_more, "more row")}`, () => change("enlarge_audit", { count: found.n_more }), ".primary")),
+    found.n_more &&
+      h(
+        "p",
+        button(
+          `Draw ${count(found.n_more, "more row")}`,
+          () => change("enlarge_audit", { count: found.n_more }),
+          ".primary",
+        ),
+      ),
     h("p.soft", found.verdict ? "The ranges are 95% intervals. They hold however the labels were chosen." : sofar),
-    found.warnings.length > 0 && h("ul.warnings", found.warnings.map((text) => h("li", text))),
+    found.warnings.length > 0 &&
+      h(
+        "ul.warnings",
+        found.warnings.map((text) => h("li", text)),
+      ),
     classSizes(found.counts),
   ];
 }

@@ -1,18 +1,27 @@
 // The view in which the results are taken, and in which one model can be audited.
 
+import { askedRow } from "./asked-row.js";
 import { auditDetails, auditFigures } from "./audit-results.js";
-import { busy, button, count, dialog, fill, h, inTurn, menu, number } from "./dom.js";
+import { ask, busy, button, count, fill, h, inTurn, menu, number } from "./dom.js";
 import { downloads, updateDownloads } from "./downloads.js";
 import { updateGoal, verdictDetails } from "./goal.js";
-import { classPicker } from "./picker.js";
 import { wholeRow } from "./rows.js";
 import { app, change, getJson } from "./server.js";
 
 const USUAL_SIZE = 200;
 
 const size = h("input", { type: "number", min: 1, required: true, "aria-label": "Rows to check" });
-const accept = menu("Share that must be right", [[0.8, "80%"], [0.9, "90%"], [0.95, "95%"], [0.99, "99%"]], drawPlan);
-accept.value = 0.95;
+const accept = menu(
+  "Share that must be right",
+  [
+    [0.8, "80%"],
+    [0.9, "90%"],
+    [0.95, "95%"],
+    [0.99, "99%"],
+  ],
+  drawPlan,
+);
+accept.value = "0.95";
 const planNote = h("p.soft");
 const start = h("button.primary", "Draw the sample");
 const plan = h(
@@ -34,10 +43,14 @@ const plan = h(
   planNote,
 );
 
-const picker = classPicker((choice) => change("answer", { row: app.state.card.row, ...choice }));
+const { picker, follow } = askedRow("answer", () => update());
 const figures = h("div.figures");
 const card = h("article.card");
-const answers = h("aside", picker.element, h("p.soft", "Give your best answer for hard rows too: skipping them would flatter the result."));
+const answers = h(
+  "aside",
+  picker.element,
+  h("p.soft", "Give your best answer for hard rows too: skipping them would flatter the result."),
+);
 const details = h("div");
 const ending = h("div.buttons", button("End the audit, and label more", confirmEnd));
 const work = h("div.work", card, answers, h("section", details, ending));
@@ -53,24 +66,23 @@ async function drawPlan() {
   start.disabled = !hasModel || !nOpen;
   if (!hasModel) return fill(planNote, "Label rows of at least two classes first.");
   if (!nOpen) return fill(planNote, "Every row has a label, so there is nothing to check.");
-  const { fewest } = await getJson(`audit/plan?percent=${Math.round(100 * accept.value)}`).catch(() => ({ fewest: 1 }));
+  const { fewest } = await getJson(`audit/plan?percent=${Math.round(100 * Number(accept.value))}`).catch(() => ({
+    fewest: 1,
+  }));
   // A smaller sample could not certify a row, even if all of it were right.
-  [size.min, size.max] = [fewest, nOpen];
-  size.defaultValue = Math.min(Math.max(USUAL_SIZE, fewest), nOpen);
-  fill(planNote, `Certifying takes at least ${count(fewest, "row")}, and more if some are wrong. Without a label: ${count(nOpen, "row")}.`);
+  [size.min, size.max] = [fewest, String(nOpen)];
+  size.defaultValue = String(Math.min(Math.max(USUAL_SIZE, fewest), nOpen));
+  fill(
+    planNote,
+    `Certifying takes at least ${count(fewest, "row")}, and more if some are wrong. Without a label: ${count(nOpen, "row")}.`,
+  );
 }
 
-function confirmEnd() {
-  const end = () => (element.close(), change("end_audit"));
-  const element = dialog(
-    "End the audit?",
-    h(
-      "p",
-      "Its results hold for this model alone, so download them first. Your answers " +
-        `(${number(app.state.audit.n_answered)}) become labels, and the next audit draws new rows.`,
-    ),
-    h("div.buttons", button("Keep the audit", () => element.close()), button("End the audit", end, ".primary")),
-  );
+async function confirmEnd() {
+  const meaning =
+    "Its results hold for this model alone, so download them first. Your answers " +
+    `(${number(app.state.audit.n_answered)}) become labels, and the next audit draws new rows.`;
+  if (await ask("End the audit?", meaning, "End the audit")) change("end_audit");
 }
 
 const loadResults = inTurn(async () => {
@@ -90,7 +102,8 @@ const loadResults = inTurn(async () => {
 const drawVerdict = () => fill(verdict, !app.state.audit && verdictDetails());
 
 function update() {
-  const { audit, card: row } = app.state;
+  const { audit } = app.state;
+  const row = follow(audit && app.state.card);
   [plan.hidden, running.hidden] = [Boolean(audit), !audit];
   card.hidden = answers.hidden = !(audit && row);
   work.classList.toggle("across", card.hidden);
@@ -106,7 +119,11 @@ function update() {
   loadResults();
   if (!row) return;
   if (row.row !== shownRow) {
-    fill(card, h("div.heading", h("h2", `Row ${row.row}`), h("span.soft", "drawn at random; its prediction is hidden")), wholeRow(row));
+    fill(
+      card,
+      h("div.heading", h("h2", `Row ${row.row}`), h("span.soft", "drawn at random; its prediction is hidden")),
+      wholeRow(row),
+    );
   }
   shownRow = row.row;
   picker.show(row.row);

@@ -1,6 +1,7 @@
 // What the map and the table share: every row's class, and which rows are shown,
 // selected and chosen. A row is its position in the table here, and not its number.
 
+import { recall, remember } from "./memory.js";
 import { app, getColumns } from "./server.js";
 
 export const rows = {
@@ -12,14 +13,31 @@ export const rows = {
   /** The rows that pass the filters, in the table's present order, and the same as flags. */
   shown: new Int32Array(),
   isShown: null,
-  selected: new Set(),
-  chosen: null,
+  /** If the order is by class, the class under which each row is listed. */
+  sections: null,
+  /** Highlights what was searched for in a text. */
+  mark: (text) => text,
+  selected: new Set(recall("selected")),
+  chosen: recall("chosen"),
+  /** Where the chosen row last was among the shown. */
+  place: 0,
 };
 
 const listeners = [];
-/** Call `listener` after each change, with "data", "shown", "selected" or "chosen". */
+/**
+ * Call `listener` after each change, with "data", "shown", "selected" or "chosen", or
+ * with "asked" when the user has asked for another list.
+ */
 export const watchRows = (listener) => listeners.push(listener);
-const announce = (what) => listeners.forEach((listener) => listener(what));
+
+function announce(what) {
+  for (const listener of listeners) listener(what);
+}
+
+addEventListener("pagehide", () => {
+  remember("selected", [...rows.selected]);
+  remember("chosen", rows.chosen);
+});
 
 export async function loadRows() {
   [rows.numbers, rows.codes, rows.known, rows.confidence, rows.novelty] = await getColumns("predictions");
@@ -37,11 +55,14 @@ export function positionOf(number) {
   return low;
 }
 
-/** Show the rows that pass `test`, by rising `key` if there is one. */
-export function showRows(test, key) {
+/** Show those rows of an `order` that pass `test`. */
+export function showRows(order, test, { isAsked }) {
   rows.isShown = Uint8Array.from(rows.numbers, (_, row) => test(row));
-  rows.shown = Int32Array.from(rows.numbers, (_, row) => row).filter((row) => rows.isShown[row]);
-  if (key) rows.shown.sort((a, b) => key(a) - key(b) || a - b);
+  rows.shown = order.filter((row) => rows.isShown[row]);
+  if (isAsked) {
+    rows.place = 0;
+    announce("asked");
+  }
   announce("shown");
 }
 
@@ -52,6 +73,7 @@ export function select(some, isSelected = true) {
 
 export function choose(row) {
   rows.chosen = row;
+  if (row !== null) rows.place = Math.max(rows.shown.indexOf(row), 0);
   announce("chosen");
 }
 

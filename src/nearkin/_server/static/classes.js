@@ -5,14 +5,26 @@ import { app } from "./server.js";
 
 // The report's colours: Okabe and Ito's, then Paul Tol's.
 const PALETTE = [
-  "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9",
-  "#332288", "#999933", "#882255", "#777777",
+  "#0072b2",
+  "#e69f00",
+  "#009e73",
+  "#cc79a7",
+  "#d55e00",
+  "#56b4e9",
+  "#332288",
+  "#999933",
+  "#882255",
+  "#777777",
 ];
 export const NO_CLASS = -1;
 
+// A class keeps its slot, and so its looks, when another is merged or removed.
+const slotOf = (code) => app.state.classes[code]?.slot ?? 0;
+
 export function color(code) {
   if (code === NO_CLASS) return "#9aa5b1";
-  return PALETTE[code] ?? `hsl(${(code * 137.5) % 360} 60% ${35 + (code % 3) * 10}%)`;
+  const slot = slotOf(code);
+  return PALETTE[slot] ?? `hsl(${(slot * 137.5) % 360} 60% ${35 + (slot % 3) * 10}%)`;
 }
 
 function polygon(corners, radius, turn) {
@@ -23,14 +35,18 @@ function polygon(corners, radius, turn) {
 }
 
 // A circle, a square, a triangle, a diamond and a triangle on its tip, of like areas.
-const SHAPES = [[14, 1, 0], [4, 1.25, 1 / 8], [3, 1.35, 0], [4, 1.25, 0], [3, 1.35, 1 / 2]].map(
-  (settings) => polygon(...settings),
-);
+const SHAPES = [
+  [14, 1, 0],
+  [4, 1.25, 1 / 8],
+  [3, 1.35, 0],
+  [4, 1.25, 0],
+  [3, 1.35, 1 / 2],
+].map(([corners, radius, turn]) => polygon(corners, radius, turn));
 
 /** Return the corners of a class's shape, about one from its centre. */
 export function shape(code) {
   // Each round of the shapes starts one later, or the two blues would both be circles.
-  const place = Math.max(code, 0);
+  const place = slotOf(code);
   return SHAPES[(place + Math.floor(place / SHAPES.length)) % SHAPES.length];
 }
 

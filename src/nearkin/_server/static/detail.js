@@ -1,36 +1,47 @@
 // Beside the map: the chosen row with similar ones and why, or else the legend.
 
 import { choose, positionOf, rows, select, watchRows } from "./browsing.js";
-import { NO_CLASS, classesByName, tag } from "./classes.js";
+import { classesByName, NO_CLASS, tag } from "./classes.js";
 import { button, h, inTurn, number, percent, refill } from "./dom.js";
 import { showOnly } from "./filters.js";
+import { showFullSize } from "./full-size.js";
+import { tickBox } from "./list-input.js";
+import { noteButton, noteOf } from "./notes.js";
 import { hasPictures, picture, summary, verdict, wholeRow } from "./rows.js";
-import { labelRows } from "./selection.js";
+import { chosenRowPicker } from "./selection.js";
 import { app, getJson } from "./server.js";
 
-export const detail = h("aside.detail", { "aria-label": "Details" });
+const [about, similarRows] = [h("div"), h("div")];
+const picker = chosenRowPicker();
+export const detail = h("aside.detail", { "aria-label": "Details" }, about, picker.element, similarRows);
+export const pressForChosen = picker.press;
+// The tick box of each similar row.
+let boxes = new Map();
 
 function legend() {
   const { classes, has_model: hasModel } = app.state;
   const line = ([code, one]) =>
     h(
       "tr",
-      h("td", button(tag(code), () => showOnly(null, one.name), ".bare")),
+      h(
+        "td",
+        button(tag(code), () => showOnly(null, one.name), ".bare"),
+      ),
       h("td.number", number(one.n_labels)),
       h("td.number", number(one.n_predicted)),
     );
   const key = (kind, meaning) => h("li", h(`i.sample.${kind}`), meaning);
   return [
-    h("p", "Choose a row on the map or in the table, to see similar rows and why."),
+    h("p", "Choose a row to label it, and to see similar rows and why."),
     h(
-      "p.soft",
+      "p.soft.of-map",
       hasModel
         ? "Rows that are near under the learned distance are drawn near each other. "
         : "Until two classes have labels, the map shows the plain distance. ",
       "The sizes of groups and the gaps between them mean little.",
     ),
     h(
-      "ul.key",
+      "ul.key.of-map",
       key("given", "label given"),
       key("sure", "predicted"),
       key("unsure", `predicted with confidence under ${percent(app.table.uncertain_below)}`),
@@ -64,40 +75,70 @@ function similarRow(line) {
       h("span.why", reason(line)),
     ),
   ];
-  return h("li", button(content, () => choose(positionOf(line.row)), ".bare"));
+  return h(
+    "li",
+    boxes.get(positionOf(line.row)),
+    button(content, () => choose(positionOf(line.row)), ".bare"),
+  );
 }
 
 function describe(card) {
-  const similar = card.similar.map(({ row }) => positionOf(row));
   return [
-    h("div.heading", h("h2", `Row ${card.row}`), button("Close", () => choose(null))),
+    h(
+      "div.heading",
+      h("h2", `Row ${card.row}`),
+      h(
+        "div.buttons",
+        noteButton(() => card),
+        button("Close", () => choose(null)),
+      ),
+    ),
     card.hidden
-      ? h("p.soft", "This row is in the audit, so its prediction is hidden.")
+      ? h("p.soft", "This row was drawn at random, so its prediction is hidden.")
       : card.code !== NO_CLASS && h("p", verdict(card)),
     card.unfamiliar && h("p", h("span.flag", "Unlike any labelled row")),
-    wholeRow(card),
-    h(
-      "div.buttons",
-      !app.state.audit && button("Label this row", () => labelRows([card.row], card.probabilities)),
-      similar.length > 0 && button("Select similar", () => select([rows.chosen, ...similar])),
-    ),
-    similar.length > 0 && [h("h3", "Similar rows"), h("ul.similar", card.similar.map(similarRow))],
+    wholeRow(card, rows.mark),
+    hasPictures() && h("div.buttons", button("Full size", showFullSize)),
+    noteOf(card),
   ];
 }
 
+function listSimilar({ similar }) {
+  boxes = new Map(similar.map(({ row }) => [positionOf(row), tickBox(positionOf(row))]));
+  const selectAll = button("Select similar", () => select([rows.chosen, ...boxes.keys()]));
+  return (
+    similar.length > 0 && [
+      h("div.heading", h("h3", "Similar rows"), selectAll),
+      h("ul.similar", similar.map(similarRow)),
+    ]
+  );
+}
+
+let drawnRow = null;
+
 const draw = inTurn(async () => {
   const row = rows.chosen;
-  if (row === null) return refill(detail, legend());
   detail.ariaBusy = "true";
   try {
-    refill(detail, describe(await getJson(`rows/${rows.numbers[row]}`)));
+    const card = row !== null && (await getJson(`rows/${rows.numbers[row]}`));
+    if (row !== rows.chosen) return; // Its turn comes next.
+    refill(about, card ? describe(card) : legend());
+    refill(similarRows, card && listSimilar(card));
   } catch (error) {
-    refill(detail, h("p.failure", error.message));
+    refill(about, h("p.failure", error.message));
+    refill(similarRows);
   }
+  drawnRow = row;
   detail.ariaBusy = null;
+  detail.classList.remove("stale");
 });
 
 watchRows((what) => {
-  if (what === "chosen") detail.scrollTop = 0;
-  if (what === "data" || what === "chosen") draw();
+  if (what === "chosen" && rows.chosen !== drawnRow) {
+    detail.scrollTop = 0;
+    // Its buttons would act on the new row while the old one is still shown.
+    detail.classList.add("stale");
+  }
+  if (what === "selected") for (const [row, box] of boxes) box.checked = rows.selected.has(row);
+  if (["data", "chosen", "asked"].includes(what)) draw();
 });

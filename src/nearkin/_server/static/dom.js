@@ -4,7 +4,12 @@ const isChild = (child) => child !== null && child !== undefined && child !== fa
 // The elements with listeners, which cannot be handed to another element.
 const listening = new WeakSet();
 
-/** Return an element such as h("p.soft", {title: "Tip"}, "Text"). */
+/**
+ * Return an element such as h("p.soft", {title: "Tip"}, "Text").
+ * @template {string} Selector
+ * @param {Selector} selector
+ * @returns {import("../api.js").ElementOf<Selector>}
+ */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
@@ -21,7 +26,7 @@ export function h(selector, ...children) {
     }
   }
   element.append(...children.flat(Infinity).filter(isChild));
-  return element;
+  return /** @type {any} */ (element);
 }
 
 /** Replace an element's children; null and false leave no trace. */
@@ -40,7 +45,7 @@ function mend(old, fresh) {
     old.childNodes.length === fresh.childNodes.length &&
     old.cloneNode().isEqualNode(fresh.cloneNode())
   ) {
-    [...fresh.childNodes].forEach((child, place) => mend(old.childNodes[place], child));
+    for (const [place, child] of [...fresh.childNodes].entries()) mend(old.childNodes[place], child);
   } else {
     old.replaceWith(fresh);
   }
@@ -50,7 +55,7 @@ function mend(old, fresh) {
 export function patch(element, ...children) {
   const fresh = [...h("div", children).childNodes];
   if (fresh.length !== element.childNodes.length) fill(element, fresh);
-  else fresh.forEach((child, place) => mend(element.childNodes[place], child));
+  else for (const [place, child] of fresh.entries()) mend(element.childNodes[place], child);
 }
 
 /** As `fill`, but a control that had the focus hands it to the one in its place. */
@@ -62,7 +67,7 @@ export function refill(element, ...children) {
 }
 
 export const button = (label, onclick, selector = "") =>
-  h(`button${selector}`, { type: "button", onclick }, label);
+  /** @type {HTMLButtonElement} */ (h(`button${selector}`, { type: "button", onclick }, label));
 
 /** Return a drop-down list of [value, text] pairs. */
 export const menu = (label, pairs, onchange = () => {}) =>
@@ -99,9 +104,18 @@ export function dialog(title, ...children) {
   return element;
 }
 
+/** Ask before something that changes much, and return whether the user has agreed. */
+export function ask(question, meaning, agreement) {
+  const buttons = [button("Cancel", () => element.close()), button(agreement, () => element.close("yes"), ".primary")];
+  const element = dialog(question, h("p", meaning), h("div.buttons", buttons));
+  return new Promise((resolve) => element.addEventListener("close", () => resolve(element.returnValue === "yes")));
+}
+
 /** Whether a key press belongs to a field, and so is no shortcut. */
-export const isTyping = (event) =>
-  event.target.matches("select, textarea, input:not([type=checkbox], [type=radio])");
+export const isTyping = (event) => event.target.matches("textarea, input:not([type=checkbox], [type=radio])");
+
+/** Whether a key belongs to an input method. Safari tells the Enter that ends one only by its code. */
+export const isComposing = (event) => event.isComposing || event.keyCode === 229;
 
 /** Wrap async `work` so that calls made while it runs become one more run after it. */
 export function inTurn(work) {

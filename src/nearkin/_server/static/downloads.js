@@ -3,7 +3,12 @@
 import { busy, button, fill, h, menu } from "./dom.js";
 import { app, request } from "./server.js";
 
-const format = menu("Format of the table", [["csv", "CSV"], ["xlsx", "Excel"], ["parquet", "Parquet"], ["tsv", "TSV"]]);
+const format = menu("Format of the table", [
+  ["csv", "CSV"],
+  ["xlsx", "Excel"],
+  ["parquet", "Parquet"],
+  ["tsv", "TSV"],
+]);
 const outcome = h("div", { role: "status" });
 const caveat = h("p.soft");
 
@@ -20,7 +25,8 @@ async function download(name) {
   }
 }
 
-const offer = (title, meaning, ...controls) => h("article", h("h3", title), h("p.soft", meaning), h("div.buttons", controls));
+const offer = (title, meaning, ...controls) =>
+  h("article", h("h3", title), h("p.soft", meaning), h("div.buttons", controls));
 
 export const downloads = h(
   "section",
@@ -34,8 +40,16 @@ export const downloads = h(
       button("Download the table", () => download(`labelled.${format.value}`), ".primary"),
       format,
     ),
-    offer("Model", "For labelling other tables with nearkin predict.", button("Download the model", () => download("model.nearkin"))),
-    offer("Report", "One page to share. It shows some of the cells.", button("Download the report", () => download("report.html"))),
+    offer(
+      "Model",
+      "For labelling other tables with nearkin predict.",
+      button("Download the model", () => download("model.nearkin")),
+    ),
+    offer(
+      "Report",
+      "One page to share. It shows some of the cells.",
+      button("Download the report", () => download("report.html")),
+    ),
   ),
   outcome,
 );

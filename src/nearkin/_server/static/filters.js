@@ -1,8 +1,11 @@
 // The controls that say which rows the map and the table show.
 
 import { rows, showRows, watchRows } from "./browsing.js";
-import { NO_CLASS, classesByName } from "./classes.js";
+import { classesByName, NO_CLASS } from "./classes.js";
 import { button, count, fill, h, inTurn, menu, options } from "./dom.js";
+import { highlighter, searchTerms } from "./marks.js";
+import { recall, remember } from "./memory.js";
+import { hasPictures } from "./rows.js";
 import { app, getJson, showError } from "./server.js";
 
 const isPredicted = (row) => !rows.known[row] && rows.codes[row] !== NO_CLASS;
@@ -23,47 +26,93 @@ const NOVELTY = {
   Unfamiliar: (row) => rows.novelty[row] > 1,
   Familiar: (row) => rows.novelty[row] <= 1,
 };
+const sureness = (row) => (isPredicted(row) ? rows.confidence[row] : 1.5);
+const BY_CLASS = "By class, least sure first";
+// Each gives the key by which a row is sorted.
 const ORDERS = {
   "In row order": null,
-  "Least sure first": (row) => (isPredicted(row) ? rows.confidence[row] : 2),
+  "Least sure first": sureness,
+  [BY_CLASS]: (row) => 2 * (rows.codes[row] === NO_CLASS ? app.state.classes.length : rows.codes[row]) + sureness(row),
   "Most novel first": (row) => -rows.novelty[row],
 };
 
-// Sets of row numbers, or null: what the search found, and what another view asked for.
+// Sets of row numbers, or null: what the search found, and what was picked out elsewhere.
 let found = null;
 let asked = null;
+// All rows in order. New fits leave it alone, so that the user keeps their place.
+let sorted = null;
+let sortedFor = null;
+
+const find = inTurn(async () => {
+  const text = search.value.trim();
+  try {
+    found = text ? new Set(await getJson(`rows?${new URLSearchParams({ search: text })}`)) : null;
+    rows.mark = highlighter(searchTerms(text));
+    listAnew();
+  } catch (error) {
+    showError(error);
+  }
+});
 
 const search = h("input", {
   type: "search",
   "aria-label": "Search the cells",
   placeholder: "Search the cells",
+  title: 'Whole words, "a phrase", or a begin*',
   maxlength: 200,
-  oninput: inTurn(async () => {
-    const text = search.value.trim();
-    try {
-      found = text ? new Set(await getJson(`rows?${new URLSearchParams({ search: text })}`)) : null;
-      apply();
-    } catch (error) {
-      showError(error);
-    }
-  }),
+  oninput: find,
 });
 const named = (table) => Object.keys(table).map((name) => [name, name]);
-const ofClass = menu("Class", [], apply);
-const confidence = menu("Confidence", named(CONFIDENCE), apply);
-const novelty = menu("Novelty", named(NOVELTY), apply);
-const order = menu("Order", named(ORDERS), apply);
+const ofClass = menu("Class", [], listAnew);
+const confidence = menu("Confidence", named(CONFIDENCE), listAnew);
+const novelty = menu("Novelty", named(NOVELTY), listAnew);
+const order = menu("Order", named(ORDERS), listAnew);
+const controls = [search, ofClass, confidence, novelty, order];
 const chip = h("span");
+const sortAgain = button("Sort again", listAnew);
+sortAgain.title = "The order is from before the last labels.";
 let listed = null;
 
-function apply() {
+function sort() {
+  const key = ORDERS[order.value];
+  sorted = Int32Array.from(rows.numbers, (_, row) => row);
+  if (key) sorted.sort((a, b) => key(a) - key(b) || a - b);
+  rows.sections = order.value === BY_CLASS ? rows.codes : null;
+  sortedFor = { codes: rows.codes, classes: classCodes() };
+}
+
+/** Return a value that changes whenever the classes' codes mean something else. */
+const classCodes = () => JSON.stringify([app.state.has_model, app.state.classes.map(({ slot }) => slot)]);
+
+function apply(isAsked) {
+  if (isAsked || sortedFor?.classes !== classCodes()) sort();
   const code = app.state.classes.findIndex(({ name }) => name === ofClass.value);
   const [isSure, isNovel] = [CONFIDENCE[confidence.value], NOVELTY[novelty.value]];
   const isIn = (numbers, row) => !numbers || numbers.has(rows.numbers[row]);
   const test = (row) =>
     (code < 0 || rows.codes[row] === code) && isSure(row) && isNovel(row) && isIn(found, row) && isIn(asked, row);
-  fill(chip, asked && button(`Only ${count(asked.size, "row")} from Review ✕`, () => showOnly(null), ".flag"));
-  showRows(test, ORDERS[order.value]);
+  fill(chip, asked && button(`Only ${count(asked.size, "row")} ✕`, () => showOnly(null), ".flag"));
+  chip.hidden = !asked;
+  sortAgain.hidden = !ORDERS[order.value] || sortedFor.codes === rows.codes;
+  showRows(sorted, test, { isAsked });
+}
+
+function listAnew() {
+  remember("filters", { values: controls.map(({ value }) => value), asked: asked && [...asked] });
+  if (rows.numbers) apply(true);
+}
+
+/** Set the controls as they were before a reload, or else as suits the table. */
+function restore() {
+  const kept = recall("filters");
+  if (!kept) {
+    if (hasPictures()) order.value = BY_CLASS;
+    return;
+  }
+  for (const [place, control] of controls.entries()) control.value = kept.values[place];
+  if (ofClass.selectedIndex < 0) ofClass.value = "";
+  asked = kept.asked && new Set(kept.asked);
+  if (search.value) find();
 }
 
 function listClasses() {
@@ -80,14 +129,16 @@ export function showOnly(numbers, name = "") {
   confidence.selectedIndex = novelty.selectedIndex = 0;
   listClasses();
   ofClass.value = name;
-  if (rows.numbers) apply();
+  rows.mark = highlighter([]);
+  listAnew();
 }
 
 watchRows((what) => {
   if (what !== "data") return;
   listClasses();
-  apply();
+  if (!sorted) restore();
+  apply(false);
 });
 
-export const filters = h("div.filters", { role: "search" }, search, ofClass, confidence, novelty, order, chip);
+export const filters = h("div.filters", { role: "search" }, controls, sortAgain, chip);
 export const focusSearch = () => search.focus();

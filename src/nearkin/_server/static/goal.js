@@ -16,7 +16,8 @@ function choose() {
   else if (subject.value === ALL_ROWS) change("aim_at_accuracy", values);
   else change("aim_at_recall", { ...values, name: app.state.classes[subject.value].name });
   // The keys belong to the row again.
-  document.activeElement.blur();
+  share.blur();
+  subject.blur();
 }
 
 const share = menu("Share that the goal asks for", [], choose);
@@ -34,7 +35,9 @@ export const goalBar = h("div", h("div.goal", h("b", "Goal"), share, subject, ba
 
 /** The sentence, the classes' sizes and the caveats; it is empty without a goal. */
 export function verdictDetails() {
-  return verdict && [h("h2", verdict.sentence), verdict.caveats.map((text) => h("p.soft", text)), classSizes(verdict.counts)];
+  return (
+    verdict && [h("h2", verdict.sentence), verdict.caveats.map((text) => h("p.soft", text)), classSizes(verdict.counts)]
+  );
 }
 
 function drawMenus({ goal, classes }) {
@@ -45,10 +48,10 @@ function drawMenus({ goal, classes }) {
   fill(share, options(shares.map((value) => [value, `${+(100 * value).toFixed(4)}%`])));
   const searches = classesByName().map(([code, { name }]) => [code, `of “${name}” found`]);
   fill(subject, options([[ALL_ROWS, "of all rows right"], ...searches, [NO_GOAL, "none: label freely"]]));
-  share.value = goal?.share ?? USUAL_SHARE;
+  share.value = String(goal?.share ?? USUAL_SHARE);
   share.hidden = !goal;
   if (!goal) subject.value = NO_GOAL;
-  else subject.value = goal.find === null ? ALL_ROWS : classes.findIndex(({ name }) => name === goal.find);
+  else subject.value = goal.find === null ? ALL_ROWS : String(classes.findIndex(({ name }) => name === goal.find));
 }
 
 function drawPlot(points) {
@@ -77,7 +80,10 @@ function drawVerdict() {
   bar.value = certified ? 1 : nLeft ? nAnswered / (nAnswered + nLeft) : 0;
   patch(left, whatIsLeft(verdict));
   drawPlot(nLeft === null ? [] : [...forecasts, [nAnswered, nLeft]]);
-  patch(figures, verdict.breakdown.map(([meaning, n]) => h("div", h("b", number(n)), meaning)));
+  patch(
+    figures,
+    verdict.breakdown.map(([meaning, n]) => h("div", h("b", number(n)), meaning)),
+  );
 }
 
 const listeners = new Set();

@@ -1,8 +1,10 @@
 // The table of the shown rows. Only those in sight exist as elements.
 
-import { choose, lineOf, rows, select, watchRows } from "./browsing.js";
+import { lineOf, rows, watchRows } from "./browsing.js";
+import { NO_CLASS, tag } from "./classes.js";
 import { eachFrame, fill, h, inTurn } from "./dom.js";
-import { brief, hasMessages, hasPictures, listedColumns, picture, verdict } from "./rows.js";
+import { clickRow, pressInList, rowAfter, tickBox } from "./list-input.js";
+import { brief, hasMessages, hasPictures, listedColumns, picture, sureness } from "./rows.js";
 import { app, getJson, showError } from "./server.js";
 
 // In pixels. Browsers cannot make an element much taller than the last.
@@ -72,38 +74,38 @@ function drawHead() {
     ["", 34],
     ["Row", width(["Row", String(rows.numbers.at(-1))], 100)],
     ...(hasPictures() ? [["", 60]] : []),
-    ["Class", 70 + width(["Class", ...app.state.classes.map(({ name }) => name)], 200)],
+    ["Class", 20 + width(["no class", ...app.state.classes.map(({ name }) => name)], 200)],
+    ["Confidence", 90],
     ["Novelty", 70],
     ...listedColumns().map(column),
   ];
   const cell = ([name, px]) => h("th", { role: "columnheader", title: name, style: { width: `${px}px` } }, name);
   fill(head, h("tr", { role: "row" }, columns.map(cell)));
   let end = 0;
-  starts = columns.map(([, px]) => (end += px) - px).slice(columns.length - listedColumns().length);
+  starts = [];
+  for (const [, px] of columns) {
+    starts.push(end);
+    end += px;
+  }
+  starts = starts.slice(columns.length - listedColumns().length);
   table.style.width = `${end}px`;
 }
 
 function line(row) {
   const cell = (...content) => h("td", { role: "gridcell" }, content);
-  const box = h("input", {
-    type: "checkbox",
-    tabindex: -1,
-    "aria-label": `Select row ${rows.numbers[row]}`,
-    onclick: (event) => {
-      event.stopPropagation();
-      select([row], box.checked);
-    },
-  });
+  const box = tickBox(row);
+  box.tabIndex = -1;
   const novelty = rows.novelty[row];
   return h(
     "tr",
-    { id: `line-${row}`, role: "row", style: { height: `${rowHeight()}px` }, onclick: () => choose(row) },
+    { id: `line-${row}`, role: "row", style: { height: `${rowHeight()}px` }, onclick: (event) => clickRow(row, event) },
     cell(box),
     cell(rows.numbers[row]),
     hasPictures() && cell(cells.has(row) && picture(rows.numbers[row])),
-    cell(verdict(lineOf(row))),
+    cell(rows.codes[row] !== NO_CLASS && tag(rows.codes[row])),
+    cell(rows.codes[row] !== NO_CLASS && sureness(lineOf(row))),
     cell(novelty > 1 ? h("span.flag", novelty > 99 ? "99+" : novelty.toFixed(1)) : novelty > 0 && novelty.toFixed(1)),
-    Array.from({ length: nColumns }, (_, place) => cell(brief(cells.get(row)?.[place] ?? "…", place))),
+    Array.from({ length: nColumns }, (_, place) => cell(rows.mark(brief(cells.get(row)?.[place] ?? "…", place)))),
   );
 }
 
@@ -119,7 +121,7 @@ function placeLines() {
 }
 
 const draw = eachFrame(() => {
-  if (!rows.numbers || !grid.isConnected) return;
+  if (!rows.numbers || !grid.clientHeight) return;
   const nInSight = starts.filter((start) => start < grid.scrollLeft + grid.clientWidth).length;
   if (nInSight > nColumns) lines.clear();
   nColumns = nInSight;
@@ -137,7 +139,7 @@ const draw = eachFrame(() => {
   }
   placeLines();
   body.style.transform = `translateY(${first * rowHeight() - passed}px)`;
-  grid.ariaRowCount = rows.shown.length + 1;
+  grid.ariaRowCount = String(rows.shown.length + 1);
   grid.setAttribute("aria-activedescendant", lines.has(rows.chosen) ? `line-${rows.chosen}` : "");
   fetchCells();
 });
@@ -153,17 +155,10 @@ function scrollToChosen() {
 grid.addEventListener("keydown", (event) => {
   const page = Math.max(last - first - 3, 1);
   const step = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity }[event.key];
-  if (step && rows.shown.length) {
-    const place = rows.shown.indexOf(rows.chosen) + step;
-    choose(rows.shown[Math.min(Math.max(place, 0), rows.shown.length - 1)]);
-    if (event.shiftKey) select([rows.chosen]);
-  } else if (event.key === " " && rows.chosen !== null) {
-    select([rows.chosen], !rows.selected.has(rows.chosen));
-  } else {
-    return;
-  }
-  event.preventDefault();
+  pressInList(event, step && rowAfter(step));
 });
+// Shift and a click would otherwise select the text between two rows too.
+grid.addEventListener("mousedown", (event) => event.shiftKey && event.preventDefault());
 grid.addEventListener("scroll", draw, { passive: true });
 new ResizeObserver(draw).observe(grid);
 
@@ -171,6 +166,10 @@ watchRows((what) => {
   if (what === "data") {
     lines.clear();
     drawHead();
+  }
+  if (what === "asked") {
+    lines.clear();
+    grid.scrollTop = 0;
   }
   if (what === "chosen") scrollToChosen();
   draw();

@@ -1,19 +1,41 @@
 // The view in which the most useful rows are labelled, one after another.
 
+import { askedRow } from "./asked-row.js";
 import { editClasses } from "./class-editor.js";
-import { NO_CLASS } from "./classes.js";
-import { busy, button, count, eachFrame, empty, figure, fill, h, isTyping, number, patch, percent, plural, refill } from "./dom.js";
+import { NO_CLASS, tag } from "./classes.js";
+import {
+  busy,
+  button,
+  count,
+  eachFrame,
+  empty,
+  figure,
+  fill,
+  h,
+  isTyping,
+  number,
+  patch,
+  percent,
+  plural,
+  refill,
+} from "./dom.js";
 import { goalBar, updateGoal, verdictDetails } from "./goal.js";
+import { showSkipped } from "./history.js";
+import { highlighter } from "./marks.js";
 import { meaningBar, updateMeaning } from "./meaning.js";
-import { classPicker } from "./picker.js";
+import { noteButton, noteOf } from "./notes.js";
 import { hasMessages, hasPictures, rowList, wholeRow } from "./rows.js";
 import { app, change } from "./server.js";
 
 const FEW_CLASSES = 5;
 
-const picker = classPicker((choice) => change("label", { rows: [app.state.card.row], ...choice }));
-const skip = () => change("skip", { row: app.state.card.row });
+const { picker, skip, follow } = askedRow("label", () => update());
+// The row on the screen, and what its cells were drawn from.
+let shown = null;
+let drawn = null;
 
+const skipped = button("", showSkipped);
+const note = h("div");
 const figures = h("div.figures");
 const heading = h("div.heading");
 const card = h("div");
@@ -22,16 +44,21 @@ const hint = h("p.soft");
 const notice = h("div");
 const work = h(
   "div.work",
-  h("article.card", heading, card),
+  h("article.card", heading, card, note),
   h(
     "aside",
     picker.element,
     hint,
-    h("div.buttons", button(["Skip ", h("kbd", "→")], skip), button("Edit classes", editClasses)),
+    h(
+      "div.buttons",
+      button(["Skip ", h("kbd", "→")], skip),
+      noteButton(() => shown),
+      button("Edit classes", editClasses),
+      skipped,
+    ),
   ),
   nearest,
 );
-let shownRow = null;
 
 function drawFigures({ classes, has_model: hasModel, n_uncertain: nUncertain }) {
   const total = (key) => classes.reduce((sum, one) => sum + one[key], 0);
@@ -54,7 +81,8 @@ function whyNoRow({ audit, goal, busy: isBusy, n_fits: nFits, n_skipped: nSkippe
     );
   }
   if (isBusy && !nFits) return h("div.empty", busy("Choosing the first row…"));
-  const restore = nSkipped > 0 && button(`Bring back ${count(nSkipped, "skipped row")}`, () => change("restore_skipped"));
+  const restore =
+    nSkipped > 0 && button(`Bring back ${count(nSkipped, "skipped row")}`, () => change("restore_skipped"));
   const download = h("a.button.primary", { href: "#audit" }, "Download");
   if (goal) return h("div", verdictDetails(), h("div.buttons", restore, download));
   return empty(
@@ -69,7 +97,7 @@ function advice({ classes, checking, has_model: hasModel }) {
   if (checking) return "Give your best answer for a hard row too: a skipped one counts as wrong.";
   if (!classes.length) return "Type this row’s class and press Enter.";
   if (!hasModel) return "Press a class’s key, or type another. Predictions start with two classes.";
-  return "Press a class’s key, or start typing its name.";
+  return "Press a class’s key, or type its name and Enter.";
 }
 
 const step = (title, meaning) => h("li", h("b", title), h("p.soft", meaning));
@@ -84,7 +112,7 @@ const firstSteps = () =>
 const hasNumbers = () => !(hasPictures() || hasMessages());
 
 function drawNearest() {
-  const { card: row, has_model: hasModel } = app.state;
+  const [row, hasModel] = [shown, app.state.has_model];
   // Numbers are easier to compare in one table than across the page.
   const subject = hasNumbers() ? { ...row, code: NO_CLASS } : null;
   patch(
@@ -101,7 +129,9 @@ const drawNotice = () => refill(notice, work.hidden && whyNoRow(app.state));
 
 function update() {
   const { state } = app;
-  const row = state.audit ? null : state.card;
+  const row = follow(state.audit ? null : state.card);
+  const isNewRow = row?.row !== shown?.row;
+  shown = row;
   // Asked before any change, when the answer needs no new layout.
   const isScrolled = card.querySelector("dl")?.scrollTop > 0;
   drawFigures(state);
@@ -111,12 +141,20 @@ function update() {
   work.hidden = !row;
   drawNotice();
   if (!row) return;
-  if (row.row !== shownRow) (isScrolled ? fill : patch)(card, wholeRow(row));
-  shownRow = row.row;
+  const now = JSON.stringify([row.row, row.telling_words]);
+  if (now !== drawn) (isScrolled && isNewRow ? fill : patch)(card, wholeRow(row, highlighter(row.telling_words)));
+  drawn = now;
+  patch(
+    note,
+    row.telling_words.length > 0 && h("p.soft.telling", "The marked words are typical of ", tag(row.code)),
+    noteOf(row),
+  );
+  skipped.hidden = !state.n_skipped;
+  patch(skipped, `${number(state.n_skipped)} skipped`);
   fill(
     heading,
     h("h2", `Row ${row.row}`),
-    state.checking && h("span.soft", "drawn at random; its prediction is hidden"),
+    row.hidden && h("span.soft", "drawn at random; its prediction is hidden"),
     row.unfamiliar && h("span.flag", "Unlike any labelled row"),
   );
   drawNearestSoon();
@@ -130,8 +168,12 @@ function press(event) {
   if (work.hidden) return;
   const isPlain = !(event.altKey || event.ctrlKey || event.metaKey || event.repeat);
   // In a table that scrolls sideways, the arrow does that.
-  if (event.key === "ArrowRight" && isPlain && !isTyping(event) && !event.target.closest(".scroll")) skip();
-  else picker.press(event);
+  if (event.key === "ArrowRight" && isPlain && !isTyping(event) && !event.target.closest(".scroll")) {
+    event.preventDefault(); // A menu with the focus would go to its next item.
+    skip();
+  } else {
+    picker.press(event);
+  }
 }
 
 export default { element: h("div.page", meaningBar, goalBar, figures, notice, work), update, press };

@@ -2,14 +2,17 @@
 
 import { showAbout } from "./about.js";
 import audit from "./audit.js";
+import { guardClicks } from "./clicks.js";
 import { busy, button, count, fill, h, isTyping } from "./dom.js";
 import explore from "./explore.js";
+import history from "./history.js";
 import label from "./label.js";
 import review from "./review.js";
-import { app, change, follow, showError, watch } from "./server.js";
+import { app, follow, showError, watch } from "./server.js";
+import { redo, undo, whatHappened } from "./undoing.js";
 
-// A view has an `element` and `update`, and may have `open` and `press`.
-const views = new Map(Object.entries({ label, explore, review, audit }));
+/** @type {Map<string, import("../api.js").View>} */
+const views = new Map(Object.entries({ label, explore, review, history, audit }));
 const byId = (id) => document.getElementById(id);
 const wanted = () => (views.has(location.hash.slice(1)) ? location.hash.slice(1) : "label");
 let shown = null;
@@ -35,9 +38,13 @@ function drawFrame() {
   const fitting = state.busy ? "Learning…" : state.has_model && !state.problem ? "Model up to date" : "";
   say(byId("fitting"), fitting);
   byId("fitting").classList.toggle("busy", state.busy);
-  const file = table.labels_file;
-  say(byId("saved"), state.last_change ? `✓ Saved. ${state.last_change}.` : `Labels are kept in ${file}.`);
-  byId("undo").disabled = !state.last_change;
+  say(byId("saved"), whatHappened());
+  for (const [id, what] of [
+    ["undo", state.last_change],
+    ["redo", state.last_undone],
+  ]) {
+    Object.assign(byId(id), { disabled: !what, title: what ?? "" });
+  }
   const notes = state.warnings.length ? `⚠ ${count(state.warnings.length, "warning")} ` : "Notes and keys ";
   say(byId("about"), notes, notes, h("kbd", "?"));
   byId("about").classList.toggle("flag", state.warnings.length > 0);
@@ -51,7 +58,7 @@ function update() {
   if (view !== shown) {
     shown = view;
     fill(document.querySelector("main"), view.element).scrollTop = 0;
-    for (const link of document.querySelectorAll("nav a")) {
+    for (const link of document.querySelector("nav").querySelectorAll("a")) {
       link.ariaCurrent = link.hash === `#${wanted()}` ? "page" : null;
     }
     view.open?.();
@@ -63,9 +70,10 @@ function press(event) {
   if (!shown || event.defaultPrevented || document.querySelector("dialog[open]")) return;
   const step = { "[": -1, "]": 1 }[event.key];
   if (isTyping(event) && event.target.value) return;
-  if (event.key.toLowerCase() === "z" && (event.ctrlKey || event.metaKey) && !event.shiftKey) {
+  const letter = (event.ctrlKey || event.metaKey) && !event.altKey && event.key.toLowerCase();
+  if (letter === "z" || letter === "y") {
     event.preventDefault();
-    if (app.state.last_change) change("undo");
+    if (!event.repeat) (letter === "y" || event.shiftKey ? redo : undo)();
   } else if (isTyping(event)) {
     return;
   } else if (step && !event.metaKey) {
@@ -79,9 +87,11 @@ function press(event) {
 }
 
 fill(document.querySelector("main"), h("div.empty", busy("Opening the table…")));
-byId("undo").addEventListener("click", () => change("undo"));
+byId("undo").addEventListener("click", undo);
+byId("redo").addEventListener("click", redo);
 byId("about").addEventListener("click", () => app.state && showAbout());
 addEventListener("hashchange", update);
 addEventListener("keydown", press);
+guardClicks();
 watch(update);
 follow();

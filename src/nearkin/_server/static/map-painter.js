@@ -1,7 +1,7 @@
 // Paint the rows on a canvas: as shapes while they are few, and else as pixels.
 
 import { rows } from "./browsing.js";
-import { NO_CLASS, className, color, shape } from "./classes.js";
+import { className, color, NO_CLASS, shape } from "./classes.js";
 import { app } from "./server.js";
 
 // With more rows in view than this, shapes would not be drawn within one frame.
@@ -135,7 +135,9 @@ export function painter(canvas) {
     context.clearRect(0, 0, view.width, view.height);
     const [xOf, yOf] = [(row) => view.toX(x[row]), (row) => view.toY(y[row])];
     const radius = inView.length > MOST_SHAPES / 4 ? 2.2 : 3.4;
-    const paintAll = (some) => some.forEach((row) => paintShape(row, xOf(row), yOf(row), radius));
+    const paintAll = (some) => {
+      for (const row of some) paintShape(row, xOf(row), yOf(row), radius);
+    };
     const given = [];
     for (let place = 0; place < inView.length; place++) {
       if (rows.known[inView[place]] && rows.isShown[inView[place]]) given.push(inView[place]);

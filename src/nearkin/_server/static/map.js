@@ -102,13 +102,14 @@ function rowAt(x, y) {
   return best;
 }
 
-const selectInView = (test = () => true) => select(rowsInView().filter((row) => rows.isShown[row] && test(row)));
+const selectInView = (test = (_row) => true) => select(rowsInView().filter((row) => rows.isShown[row] && test(row)));
 
 function selectWithin(lasso) {
   const context = new OffscreenCanvas(1, 1).getContext("2d");
   selectInView((row) => context.isPointInPath(lasso, view.toX(places.x[row]), view.toY(places.y[row])));
 }
 
+/** @type {Record<string, (event?: any) => void>} */
 const events = {
   pointerdown({ button, pointerId, shiftKey, offsetX: x, offsetY: y }) {
     if (button !== 0) return;
@@ -163,6 +164,7 @@ for (const [name, listener] of Object.entries(events)) {
 }
 
 new ResizeObserver(() => {
+  if (!canvas.clientWidth) return; // Another view is shown.
   [view.width, view.height] = [canvas.clientWidth, canvas.clientHeight];
   draw();
 }).observe(canvas);
@@ -176,11 +178,9 @@ watchRows((what) => {
   draw();
 });
 
-const isOutdated = () => !places || places.fit !== app.state.n_fits;
-
-/** Lay the rows out under the last fit's distance, unless they are. */
-export async function loadMap() {
-  if (isLoading || !isOutdated()) return;
+/** Lay the rows out under the last fit's distance. */
+async function loadMap() {
+  if (isLoading) return;
   isLoading = true;
   fill(message, busy("Drawing the map…"));
   try {
@@ -196,6 +196,9 @@ export async function loadMap() {
   offerRedrawing();
 }
 
+/** Lay the rows out if they never were. */
+export const openMap = () => places || loadMap();
+
 /** Colours follow each fit, but rows move only when asked, so that none is lost from sight. */
 export function offerRedrawing() {
   if (places && places.fit < app.state.n_fits && !message.hasChildNodes()) {
@@ -203,17 +206,18 @@ export function offerRedrawing() {
   }
 }
 
-const tool = (label, name, action) => Object.assign(button(label, action), { ariaLabel: name, title: name });
+const tool = (label, name, action) =>
+  Object.assign(button(label, action, ".repeatable"), { ariaLabel: name, title: name });
 
 export const map = h(
   "div.map",
-  canvas,
-  message,
   h(
     "div.tools",
+    message,
     lassoButton,
     tool("+", "Zoom in", () => zoom(ZOOM_STEP)),
     tool("−", "Zoom out", () => zoom(1 / ZOOM_STEP)),
     tool("All", "See all rows", showAll),
   ),
+  h("div.sheet", canvas),
 );

@@ -1,17 +1,30 @@
-// Choose a class: by its key, by a click, or by typing part of its name or a new one.
+// Choose a class: by its key, by a click, or by typing its name or a new one.
 
+import { choicesFor, classKeys, hasNumberedClasses, isDigit } from "./class-keys.js";
 import { color, tag } from "./classes.js";
-import { h, isTyping, patch, percent } from "./dom.js";
-import { app } from "./server.js";
+import { meaningChanged } from "./clicks.js";
+import { h, isComposing, isTyping, patch, percent } from "./dom.js";
+import { app, change } from "./server.js";
 
-const KEYS = [..."1234567890"];
+// Of more classes than this, the likeliest come first, and the space bar gives the first.
+const FEW_CLASSES = 10;
+// Nobody reads a new row so soon, so keys that come closer together belong to one word.
+const TYPING_MS = 300;
 let nPickers = 0;
 
-const plain = (text) => text.toLowerCase().replace(/[\s_-]+/g, " ").trim();
+/** Whether a key starts a text. With AltGr or Option, or in an input method, it may too. */
+function startsText(event) {
+  if (event.metaKey || (event.ctrlKey && !event.getModifierState("AltGraph"))) return false;
+  return /^\S$/u.test(event.key) || event.key === "Dead" || isComposing(event);
+}
 
-/** Return a picker that calls `choose` with a change's `name` and `existing`. */
-export function classPicker(choose) {
-  const id = `classes-${(nPickers += 1)}`;
+/**
+ * Return a picker that calls `choose` with a change's `name` and `existing`. That returns
+ * whether the change was saved. `onEmpty` is called when typed text is deleted.
+ */
+export function classPicker(choose, { hasKeys = true, onEmpty = () => {} } = {}) {
+  nPickers += 1;
+  const id = `classes-${nPickers}`;
   const input = h("input", {
     type: "text",
     role: "combobox",
@@ -22,10 +35,7 @@ export function classPicker(choose) {
     maxlength: 200,
     autocomplete: "off",
     spellcheck: "false",
-    oninput: () => {
-      active = 0;
-      draw();
-    },
+    oninput: () => typed(),
     onfocus: () => draw(),
     onblur: () => draw(),
     onkeydown: navigate,
@@ -39,30 +49,29 @@ export function classPicker(choose) {
     onmousedown: (event) => event.target !== list && event.preventDefault(),
     onclick: ({ target }) => target !== list && pick(choices[[...list.children].indexOf(target.closest("li"))]),
   });
-  let subject = null;
-  let classes = [];
-  let choices = [];
-  let active = 0;
+  let [shownRow, subject] = [undefined, null];
+  let [classes, choices, likeliest] = [[], [], null];
+  // The place of the choice that Enter gives. With nothing typed there is none.
+  let active = -1;
+  // The last digit that was pressed outside the field, and the label that it is saving.
+  let digit = null;
+  // While the picker's own changes are under way, typed text is for the row after them.
+  let [saving, takingBack] = [null, null];
 
-  function matches() {
-    const typed = plain(input.value);
-    if (!input.value.trim()) return classes;
-    const rank = ({ name }) => (plain(name) === typed ? 0 : plain(name).startsWith(typed) ? 1 : 2);
-    const found = classes
-      .filter(({ name }) => typed.split(" ").every((word) => plain(name).includes(word)))
-      .sort((a, b) => rank(a) - rank(b));
-    const name = input.value.trim();
-    return found.some((other) => other.name === name) ? found : [...found, { name, isNew: true }];
+  function keyOf(choice, isActive) {
+    if (isActive) return "↵";
+    if (!hasKeys || document.activeElement === input) return null;
+    return choice === likeliest ? "Space" : choice.key;
   }
 
   function option(choice, place) {
-    const { name, code, key, chance, isNew } = choice;
+    const { name, code, chance, isNew } = choice;
     const description = app.state.classes[code]?.description;
     const isActive = place === active && document.activeElement === input;
     return h(
       "li",
       { id: `${id}-${place}`, role: "option", "aria-selected": String(isActive) },
-      h("kbd", input.value ? isActive && "↵" : key),
+      h("kbd", input.value && place === 1 && !active ? "Tab" : keyOf(choice, isActive)),
       isNew ? h("span.tag", h("bdi", `Add the class “${name}”`)) : tag(code),
       chance !== undefined && [
         h("span.chance", percent(chance)),
@@ -73,68 +82,121 @@ export function classPicker(choose) {
   }
 
   function draw() {
-    choices = matches();
+    choices = input.value.trim() ? choicesFor(input.value, classes) : classes;
     patch(list, choices.map(option));
-    input.setAttribute("aria-activedescendant", choices.length ? `${id}-${active}` : "");
+    input.setAttribute("aria-activedescendant", choices[active] ? `${id}-${active}` : "");
   }
 
-  function pick({ name, isNew }) {
-    if (app.saving) return;
-    input.value = "";
+  function typed() {
+    [active, list.scrollTop] = [input.value.trim() ? 0 : -1, 0];
+    draw();
+    if (!input.value) onEmpty();
+  }
+
+  function clear() {
+    [input.value, active, digit] = ["", -1, null];
     input.blur();
-    choose({ name, existing: !isNew });
+    draw();
+  }
+
+  async function pick({ name, isNew = false }) {
+    if (takingBack) await takingBack;
+    if (app.saving) return false;
+    saving = choose({ name, existing: !isNew });
+    clear();
+    const isSaved = await saving;
+    saving = null;
+    return isSaved;
+  }
+
+  /** The last digit began a name, such as "2nd class", so take back the label that it gave. */
+  async function takeBack() {
+    const { key, label } = digit;
+    [input.value, digit] = [key, null];
+    input.focus();
+    takingBack = label.then((isSaved) => isSaved && !app.didNothing && change("undo"));
+    await takingBack;
+    takingBack = null;
+  }
+
+  /** Whether the field holds only a digit that was hit by mistake for this key. */
+  function isAfterStrayDigit(event) {
+    const isShortcut = event.key === "ArrowRight" || classes.some(({ key }) => key === event.key);
+    return (
+      isShortcut && input.value === digit?.key && event.timeStamp - digit.time > TYPING_MS && !hasNumberedClasses()
+    );
   }
 
   function navigate(event) {
-    if (event.isComposing) return;
+    if (isComposing(event)) return;
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step && choices.length) {
-      active = (active + step + choices.length) % choices.length;
+    if (isAfterStrayDigit(event)) {
+      clear();
+      document.body.dispatchEvent(new KeyboardEvent("keydown", { key: event.key, bubbles: true }));
+    } else if (step && choices.length) {
+      active = (Math.max(active, -step) + step + choices.length) % choices.length;
       draw();
       list.children[active].scrollIntoView({ block: "nearest" });
-    } else if (event.key === "Enter" && choices[active] && !event.repeat) {
+    } else if (event.key === "Tab" && !event.shiftKey && choices[0]?.isNew && choices.length > 1) {
+      input.value = choices[Math.max(active, 1)].name;
+      typed();
+    } else if (event.key === "Enter" && choices[active]) {
       pick(choices[active]);
-    } else if (event.key === "Escape" && input.value) {
-      input.value = "";
-      input.blur();
+    } else if (event.key === "Escape" && (input.value || hasKeys)) {
+      clear();
+      onEmpty();
     } else {
-      if (event.key === "Escape") input.blur();
       return;
     }
     event.preventDefault();
   }
 
-  /**
-   * List the classes for a `row`. Up to ten keep their keys for good. Of more, the
-   * likeliest get them, but a new fit does not move them under a finger.
-   */
+  /** List the classes for a `row`. A new fit moves neither them nor their keys. */
   function show(row, chances = null) {
-    const names = app.state.classes.map(({ name }) => name);
-    const now = JSON.stringify([row, names]);
-    if (now !== subject) {
-      classes = names.map((name, code) => ({ name, code }));
-      if (names.length > KEYS.length) {
-        classes.sort((a, b) => (chances ? chances[b.code] - chances[a.code] : a.name.localeCompare(b.name)));
+    const now = JSON.stringify([row, app.state.classes.map(({ name }) => name)]);
+    const isMany = app.state.classes.length > FEW_CLASSES;
+    if (row !== shownRow && !saving && !takingBack) [input.value, digit] = ["", null];
+    if (now !== subject || (isMany && Boolean(chances) !== Boolean(likeliest))) {
+      const keys = classKeys();
+      classes = app.state.classes.map(({ name }, code) => ({ name, code, key: keys[code], chance: chances?.[code] }));
+      if (isMany) {
+        classes.sort((a, b) => (chances ? b.chance - a.chance : a.name.localeCompare(b.name, "en", { numeric: true })));
       }
-      const areKeys = names.every((name) => KEYS.includes(name));
-      classes.forEach((choice, place) => (choice.key = areKeys ? choice.name : KEYS[place]));
-      [subject, active, list.scrollTop] = [now, 0, 0];
+      likeliest = isMany && chances ? classes[0] : null;
+      [shownRow, subject, active, list.scrollTop] = [row, now, input.value.trim() ? 0 : -1, 0];
+      meaningChanged();
     }
-    for (const choice of classes) choice.chance = chances?.[choice.code];
+    if (!isMany) for (const choice of classes) choice.chance = chances?.[choice.code];
     draw();
   }
 
   /** Handle a key that was pressed outside any field. */
   function press(event) {
-    if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey) return;
-    const choice = !input.value && classes.find(({ key }) => key === event.key);
-    if (choice || event.key === "/") event.preventDefault();
-    if (choice) {
-      if (!event.repeat) pick(choice);
-    } else if (/^[\p{L}\p{N}/]$/u.test(event.key)) {
+    const { key, timeStamp: time } = event;
+    const isSpace = key === " " && !event.target.matches("button, select, input");
+    if (isTyping(event) || !(isSpace || startsText(event))) return;
+    if (event.repeat) return event.preventDefault();
+    const choice = isSpace ? likeliest : classes.find((one) => one.key === key);
+    const followsKey = digit?.label && time - digit.time < TYPING_MS && key !== "/";
+    if (followsKey && (!choice || hasNumberedClasses())) {
+      takeBack();
+    } else if (choice) {
+      event.preventDefault();
+      if (event.altKey || app.saving) return;
+      const label = pick(choice);
+      digit = isSpace ? null : { key, time, label };
+    } else if (!isSpace) {
+      if (key === "/") event.preventDefault();
+      digit = isDigit(key) ? { key, time } : null;
       input.focus(); // The letter then lands in the field.
     }
   }
 
-  return { element: h("div.picker", input, list), show, press };
+  return {
+    element: h("div.picker", input, list),
+    show,
+    press,
+    focus: () => input.focus(),
+    hasText: () => input.value !== "",
+  };
 }

@@ -1,7 +1,8 @@
 // The view of what deserves a second look: suspect labels, groups without labels, and
 // classes that are confused.
 
-import { NO_CLASS, className, tag } from "./classes.js";
+import { mergeClasses } from "./class-editor.js";
+import { className, NO_CLASS, tag } from "./classes.js";
 import { busy, button, count, empty, figure, h, inTurn, number, percent, plural, refill } from "./dom.js";
 import { showOnly } from "./filters.js";
 import { rowList } from "./rows.js";
@@ -23,16 +24,25 @@ function explore(numbers, name) {
 
 function suspect(card) {
   const { row, code, likeliest, chance } = card;
-  const relabel = () => change("label", { rows: [row], name: className(likeliest), existing: true });
+  const seen = className(code);
+  const relabel = () => change("label", { rows: [row], name: className(likeliest), existing: true, seen });
   return h(
     "article.case",
-    h("p", h("b", `Row ${row}`), " is labelled ", tag(code), ", but looks like ", tag(likeliest), ` (${percent(chance)}).`),
+    h(
+      "p",
+      h("b", `Row ${row}`),
+      " is labelled ",
+      tag(code),
+      ", but looks like ",
+      tag(likeliest),
+      ` (${percent(chance)}).`,
+    ),
     rowList(card.nearest.slice(0, 3), card),
     h(
       "div.buttons",
       likeliest !== NO_CLASS && changer(`Change to ${className(likeliest)}`, relabel),
-      changer("Another class", () => labelRows([row])),
-      button("Keep the label", () => change("confirm", { row })),
+      changer("Another class", () => labelRows([row], { seen })),
+      button("Keep the label", () => change("confirm", { row, seen })),
     ),
   );
 }
@@ -61,7 +71,7 @@ function confusion({ truth, predicted, n_wrong: nWrong, n_checked: nChecked }) {
     h(
       "td.number",
       button("Explore", () => explore(null, old)),
-      changer("Merge", () => change("rename_class", { old, new: kept })),
+      changer("Merge", () => mergeClasses(old, kept)),
     ),
   );
 }
@@ -82,7 +92,7 @@ function describe(found) {
     h(
       "div.figures",
       figure(error ? number(found.n_suspects) : "–", plural(found.n_suspects, "suspect label")),
-      figure(number(groups.length), `${plural(groups.length, "group")} without labels`),
+      figure(groups.length ? number(groups.length) : "?", `${plural(groups.length, "group")} without labels`),
       error
         ? figure(percent(error.value), `of held-out labels missed (${percent(error.low)} to ${percent(error.high)})`)
         : figure("–", "of held-out labels missed"),
@@ -92,13 +102,14 @@ function describe(found) {
     section(
       "Suspect labels",
       "Each is very unlikely when it is held out. It is shown with its nearest labelled rows.",
-      obstacle ?? "No label looks wrong.",
+      obstacle ?? "No label looks wrong beside the others. A mistake that was made throughout would not show.",
       suspects.map(suspect),
     ),
     section(
       "Groups that no label reaches",
       "Each may be a new class, or another style of a known one. Either way, a label there helps.",
-      "No such group was found.",
+      "None stands out, which does not show that every class has a label. A class whose rows lie among " +
+        "the others’ goes unseen here. The random rows of a goal or an audit would bring it up.",
       groups.map(group),
     ),
     section(

@@ -17,9 +17,10 @@ export const hasMessages = () => app.table.kinds.includes("text") && app.table.k
 
 export const listedColumns = () => app.table.columns.slice(0, LISTED_COLUMNS);
 
-export function picture(row, large = false) {
+/** Return a row's picture. Its `size` is "small", "large" or "full". */
+export function picture(row, size = "small") {
   const image = h("img", {
-    src: `api/rows/${row}/picture${large ? "?large" : ""}`,
+    src: `api/rows/${row}/picture?${size}`,
     alt: `The picture of row ${row}`,
     onerror: () => image.replaceWith(h("span.no-picture", "No picture that can be read")),
   });
@@ -31,8 +32,8 @@ const fileName = (path) => path.split(/[\\/]/).at(-1);
 /** Return a cell as a list shows it. */
 export const brief = (cell, place) => (app.table.kinds[place] === "image" ? fileName(cell) : cell);
 
-/** Return a row's picture, its texts, and then its other cells. */
-export function wholeRow({ row, cells }) {
+/** Return a row's picture, its texts, and then its other cells, which `mark` may highlight. */
+export function wholeRow({ row, cells }, mark = (text) => text) {
   const { columns, kinds, n_columns_left_out: nMore } = app.table;
   const field = (cell, place) => {
     const isText = kinds[place] === "text" && hasMessages();
@@ -40,26 +41,29 @@ export function wholeRow({ row, cells }) {
     return h(
       `div${size}`,
       h("dt", columns[place]),
-      h("dd", { dir: "auto", title: kinds[place] === "image" && cell }, brief(cell, place) || h("span.soft", "empty")),
+      h(
+        "dd",
+        { dir: "auto", title: kinds[place] === "image" && cell },
+        cell ? mark(brief(cell, place)) : h("span.soft", "empty"),
+      ),
     );
   };
   const isDense = cells.length > LISTED_COLUMNS && columns.every((name) => name.length <= SHORT_NAME);
   return h(
     "div.whole",
-    hasPictures() && h("div.photo", picture(row, true)),
+    hasPictures() && h("div.photo", picture(row, "large")),
     h(isDense ? "dl.dense" : "dl", { tabindex: cells.length > LISTED_COLUMNS && 0 }, cells.map(field)),
     nMore > 0 && h("p.soft", `And ${count(nMore, "more column")}.`),
   );
 }
 
-/** Return a row's class, with how sure that is. */
-export function verdict({ code, known, confidence }) {
-  if (code === NO_CLASS) return h("span.soft", "no prediction");
-  return h("span.verdict", tag(code), h("span.soft", known ? "given" : percent(confidence)));
-}
+export const sureness = ({ known, confidence }) => h("span.soft", known ? "given" : percent(confidence));
 
-export const summary = (cells) =>
-  cells.map(brief).filter(Boolean).slice(0, LISTED_COLUMNS).join(" · ");
+/** Return a row's class, with how sure that is. */
+export const verdict = (line) =>
+  line.code === NO_CLASS ? h("span.soft", "no prediction") : h("span.verdict", tag(line.code), sureness(line));
+
+export const summary = (cells) => cells.map(brief).filter(Boolean).slice(0, LISTED_COLUMNS).join(" · ");
 
 function gallery(lines, subject, describe) {
   const tile = (line) =>
@@ -95,7 +99,13 @@ function table(lines, subject, describe) {
     "div.scroll",
     h(
       "table",
-      h("thead", h("tr", ["Row", "Class", ...columns].map((name) => h("th", name)))),
+      h(
+        "thead",
+        h(
+          "tr",
+          ["Row", "Class", ...columns].map((name) => h("th", name)),
+        ),
+      ),
       h("tbody", lines.map(line)),
     ),
   );

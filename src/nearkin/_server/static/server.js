@@ -1,15 +1,43 @@
 // Talk to the server, which holds everything that matters. Tabs agree by asking it.
 
+import { recall, remember } from "./memory.js";
+
 const POLL_MS = 400;
 // Only a change that takes this long is shown as under way, since that costs a frame.
 const SLOW_MS = 200;
 
-/** What is known now. `error` stays until the next change; `lost` until contact. */
-export const app = { table: null, state: null, saving: false, error: null, lost: null };
+// The server gives each tab a row of its own, and has it undo its own changes.
+const TAB = recall("tab") ?? crypto.randomUUID();
+remember("tab", TAB);
+
+export const app = {
+  /** @type {import("../api.js").Table} */
+  table: null,
+  /** @type {import("../api.js").State} */
+  state: null,
+  saving: false,
+  nOwnChanges: 0,
+  /** Whether the last change was refused, or left all as it was. */
+  didNothing: false,
+  /** These two stay until the next change. */
+  error: null,
+  news: null,
+  /** Why the server cannot be reached, until it can. */
+  lost: null,
+};
 
 const listeners = [];
 export const watch = (listener) => listeners.push(listener);
-const announce = () => listeners.forEach((listener) => listener());
+
+function announce() {
+  for (const listener of listeners) listener();
+}
+
+/** Say what has just happened, in place of the last change. */
+export function tell(news) {
+  app.news = news;
+  announce();
+}
 
 export function showError(error) {
   app.error = error?.message ?? null;
@@ -52,15 +80,19 @@ export async function change(action, values = {}) {
   app.saving = true;
   const slow = setTimeout(() => document.body.setAttribute("aria-busy", "true"), SLOW_MS);
   try {
-    const response = await request("changes", {
+    const response = await request(`changes?tab=${TAB}`, {
       method: "POST",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify({ action, ...values }),
     });
-    take(await response.json());
-    app.error = null;
+    const state = await response.json();
+    take(state);
+    app.nOwnChanges += 1;
+    // Reading by meaning starts work, and is not itself a change.
+    app.didNothing = !state.changed && action !== "embed";
+    [app.error, app.news] = [null, app.didNothing ? "Nothing changed." : null];
   } catch (error) {
-    app.error = `Not saved. ${error.message}`;
+    [app.error, app.didNothing] = [`Not saved. ${error.message}`, true];
   }
   app.saving = false;
   clearTimeout(slow);
@@ -75,7 +107,7 @@ export async function follow() {
   try {
     if (!app.state || !(document.hidden || app.saving)) {
       app.table ??= await getJson("table");
-      const response = await request(`state?after=${app.state?.version ?? ""}`);
+      const response = await request(`state?tab=${TAB}&after=${app.state?.version ?? ""}`);
       if (response.status !== 204) take(await response.json());
       app.lost = null;
     }
