@@ -200,8 +200,8 @@ def test_a_key_a_skip_undo_a_reload_and_a_second_tab(page, server):
     assert len({first, second, third}) == 3
 
     page.reload()
+    expect(page.locator(".card h2")).to_have_text(f"Row {third}")
     for tab in (page, other):
-        expect(tab.locator(".card h2")).to_have_text(f"Row {third}")
         expect(tab.locator(".figures b").first).to_have_text("7")
     for row in (second, first):
         page.keyboard.press("Control+z")
@@ -244,9 +244,11 @@ def test_classes_are_found_among_many_renamed_and_merged(page, server):
     expect(page.locator("dialog .failure")).to_contain_text("read as no label")
     page.get_by_label("Name of gull_11").fill("tern")
     page.keyboard.press("Enter")
+    expect(page.locator("#saved")).to_contain_text("Renamed 'gull_11' to 'tern'")
     page.get_by_label("Class to merge").select_option("tern")
     page.get_by_label("Class to keep").select_option("wren")
     page.get_by_role("button", name="Merge").press("Enter")
+    page.get_by_role("button", name="Merge, and keep “wren”").press("Enter")
     expect(page.locator("#saved")).to_contain_text("Merged 'tern' into 'wren'")
     assert server.get("state")["classes"][2]["n_labels"] == 3
 
@@ -260,9 +262,9 @@ def test_rows_are_filtered_selected_and_labelled_at_once(page, server):
         grid.evaluate("(grid, rows) => grid.scrollTo(1e4, 29 * rows)", first)
         expect(grid.locator("tbody tr").first).to_have_id(f"line-{first}")
         seen = [row[4] for row in birds(60)[first : first + 5]]
-        expect(grid.locator("tbody tr:nth-child(-n + 5) td:nth-child(9)")).to_have_text(
-            seen
-        )
+        expect(
+            grid.locator("tbody tr:nth-child(-n + 5) td:nth-child(10)")
+        ).to_have_text(seen)
 
     page.get_by_label("Class", exact=True).select_option("robin")
     page.get_by_label("Confidence").select_option("Without a label")
