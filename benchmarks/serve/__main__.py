@@ -1,12 +1,12 @@
-"""Measure what docs/serve.md reports. The status is 1 if a target is missed."""
+"""Measure the labelling page. The status is 1 if a target is missed."""
 
 import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.serve import choice, keys, large
+from benchmarks.serve import choice, gallery, keys, large
 
-PARTS = {"keys": keys, "large": large, "choice": choice}
+PARTS = {"keys": keys, "large": large, "gallery": gallery, "choice": choice}
 
 
 def main():

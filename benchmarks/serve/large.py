@@ -17,7 +17,7 @@ SLOWEST_FRAME = 34
 #: Takes one step in each of 240 frames, and returns the times between them.
 FRAMES = """async (step) => {
   const canvas = document.querySelector("canvas");
-  const grid = document.querySelector(".grid");
+  const grid = document.querySelector(":is(.grid, .pictures):not([hidden])");
   const box = canvas.getBoundingClientRect();
   const at = { clientX: box.x + box.width / 2, clientY: box.y + box.height / 2 };
   const steps = {
@@ -46,6 +46,16 @@ STEPS = {
 def peak_gigabytes(server):
     status = Path(f"/proc/{server.process.pid}/status").read_text()
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+
+
+def report_frames(frames):
+    """Print the times between frames, and return whether all movements are smooth."""
+    lines = [
+        [title, *(f"{t:.0f}" for t in np.percentile(ms, [50, 95, 100]))]
+        for title, ms in frames.items()
+    ]
+    print(f"\n{summary.table(['', 'median', '95th percentile', 'most'], lines)}")
+    return all(np.percentile(ms, 95) <= SLOWEST_FRAME for ms in frames.values())
 
 
 def run(folder, args):
@@ -78,11 +88,4 @@ def run(folder, args):
             timed(name, lambda name=name: server.api(f"downloads/{name}"))
         timed(f"{N_SELECTED:,} labels and the fits", lambda: label(slice(N_SELECTED)))
         peak = peak_gigabytes(server)
-    lines = [
-        [title, *(f"{t:.0f}" for t in np.percentile(ms, [50, 95, 100]))]
-        for title, ms in frames.items()
-    ]
-    print(f"\n{summary.table(['', 'median', '95th percentile', 'most'], lines)}")
-    return peak < 2 and all(
-        np.percentile(m, 95) <= SLOWEST_FRAME for m in frames.values()
-    )
+    return report_frames(frames) and peak < 2

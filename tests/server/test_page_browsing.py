@@ -86,7 +86,7 @@ def test_of_many_classes_the_likeliest_has_a_key_also_from_a_menu(page, table):
         server.change("label", rows=[3, 4], name="gull 10")
         card = server.settled()["card"]
         page.goto(server.address)
-        expect(options(page).first.locator("kbd")).to_have_text("Space")
+        expect(options(page).first.locator("kbd").last).to_have_text("Space")
         page.keyboard.press("Space")
         saved(page, f"row {card['row']} '{gulls[card['code']]}'")
         row = shown_row(page)
@@ -106,6 +106,9 @@ def test_the_words_that_speak_for_a_class_are_marked_unless_hidden(page, tmp_pat
         expect(marks.first).to_be_visible()
         likeliest = state["classes"][state["card"]["code"]]["name"]
         assert set(marks.all_inner_texts()) <= set(TOPICS[likeliest])
+        go(page, "Explore")
+        expect(page.locator("#line-0")).to_contain_text(frame[0, "message"])
+        assert page.get_by_role("grid").evaluate("g => g.scrollWidth <= g.clientWidth")
         card = server.change("start_audit", count=20, accept=0.8)["card"]
         assert server.get(f"rows/{card['row']}")["telling_words"] == []
 

@@ -272,7 +272,8 @@ class Workbench(Generic[Job]):
                 return
             answers = Answers(places, (name,) * len(places), _THE_PAGE)
             offer = self._offers.of(self._tab)
-            if len(places) == 1 and ledger.origins[places[0]] == LabelOrigin.CHECKED:
+            origins = ledger.origins[places][ledger.is_known[places]].tolist()
+            if len(places) == 1 and origins == [LabelOrigin.CHECKED]:
                 # A mended answer is still that of a row which was drawn at random.
                 answers = replace(answers, origin=LabelOrigin.CHECKED)
             elif offer and places.tolist() == [offer.row] and ready is not None:

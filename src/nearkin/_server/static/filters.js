@@ -27,7 +27,7 @@ const NOVELTY = {
   Familiar: (row) => rows.novelty[row] <= 1,
 };
 const sureness = (row) => (isPredicted(row) ? rows.confidence[row] : 1.5);
-const BY_CLASS = "By class, least sure first";
+const BY_CLASS = "By class, least sure";
 // Each gives the key by which a row is sorted.
 const ORDERS = {
   "In row order": null,
@@ -58,7 +58,7 @@ const search = h("input", {
   type: "search",
   "aria-label": "Search the cells",
   placeholder: "Search the cells",
-  title: 'Whole words, "a phrase", or a begin*',
+  title: 'Whole words, "a phrase", or a word’s start*',
   maxlength: 200,
   oninput: find,
 });
@@ -78,14 +78,18 @@ function sort() {
   sorted = Int32Array.from(rows.numbers, (_, row) => row);
   if (key) sorted.sort((a, b) => key(a) - key(b) || a - b);
   rows.sections = order.value === BY_CLASS ? rows.codes : null;
-  sortedFor = { codes: rows.codes, classes: classCodes() };
+  sortedFor = { codes: rows.codes, state: app.state };
 }
 
-/** Return a value that changes whenever the classes' codes mean something else. */
-const classCodes = () => JSON.stringify([app.state.has_model, app.state.classes.map(({ slot }) => slot)]);
+/** Whether the order still means anything, which it does not after a merge or the first model. */
+function isSorted() {
+  const { classes, has_model: hasModel } = app.state;
+  const before = sortedFor?.state;
+  return before?.has_model === hasModel && before.classes.every(({ slot }, code) => slot === classes[code]?.slot);
+}
 
 function apply(isAsked) {
-  if (isAsked || sortedFor?.classes !== classCodes()) sort();
+  if (isAsked || !isSorted()) sort();
   const code = app.state.classes.findIndex(({ name }) => name === ofClass.value);
   const [isSure, isNovel] = [CONFIDENCE[confidence.value], NOVELTY[novelty.value]];
   const isIn = (numbers, row) => !numbers || numbers.has(rows.numbers[row]);

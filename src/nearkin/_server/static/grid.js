@@ -9,6 +9,7 @@ import { app, getJson, showError } from "./server.js";
 
 // In pixels. Browsers cannot make an element much taller than the last.
 const [LETTER_WIDTH, HEAD_HEIGHT, MOST_HEIGHT] = [8.5, 30, 8_000_000];
+const LEAST_TEXT_WIDTH = 200;
 // Cells are fetched for so many rows around those in sight, and kept for so many.
 const [ROWS_AHEAD, ROWS_KEPT] = [30, 3000];
 
@@ -68,17 +69,23 @@ function drawHead() {
   const width = (texts, most) => Math.min(20 + LETTER_WIDTH * Math.max(...texts.map((text) => text.length)), most);
   const column = (name, place) => {
     const texts = [name, ...examples.map((row) => brief(row[place], place))];
-    return [name, width(texts, hasMessages() ? 520 : 240)];
+    return [name, width(texts, 240)];
   };
   const columns = [
     ["", 34],
     ["Row", width(["Row", String(rows.numbers.at(-1))], 100)],
     ...(hasPictures() ? [["", 60]] : []),
-    ["Class", 20 + width(["no class", ...app.state.classes.map(({ name }) => name)], 200)],
+    ["Class", 20 + width(["no class", ...app.state.classes.map(({ name }) => name)], 150)],
     ["Confidence", 90],
     ["Novelty", 70],
     ...listedColumns().map(column),
   ];
+  if (hasMessages()) {
+    // The text takes the room that is left, so that nothing scrolls sideways.
+    const text = columns.at(app.table.kinds.indexOf("text") - listedColumns().length);
+    const spare = columns.reduce((left, [, px]) => left - px, grid.clientWidth);
+    text[1] = Math.max(text[1] + spare, LEAST_TEXT_WIDTH);
+  }
   const cell = ([name, px]) => h("th", { role: "columnheader", title: name, style: { width: `${px}px` } }, name);
   fill(head, h("tr", { role: "row" }, columns.map(cell)));
   let end = 0;
@@ -160,7 +167,10 @@ grid.addEventListener("keydown", (event) => {
 // Shift and a click would otherwise select the text between two rows too.
 grid.addEventListener("mousedown", (event) => event.shiftKey && event.preventDefault());
 grid.addEventListener("scroll", draw, { passive: true });
-new ResizeObserver(draw).observe(grid);
+new ResizeObserver(() => {
+  if (rows.numbers) drawHead();
+  draw();
+}).observe(grid);
 
 watchRows((what) => {
   if (what === "data") {

@@ -58,21 +58,18 @@ export function classPicker(choose, { hasKeys = true, onEmpty = () => {} } = {})
   // While the picker's own changes are under way, typed text is for the row after them.
   let [saving, takingBack] = [null, null];
 
-  function keyOf(choice, isActive) {
-    if (isActive) return "↵";
-    if (!hasKeys || document.activeElement === input) return null;
-    return choice === likeliest ? "Space" : choice.key;
-  }
-
   function option(choice, place) {
-    const { name, code, chance, isNew } = choice;
+    const { name, code, key, chance, isNew } = choice;
     const description = app.state.classes[code]?.description;
     const isActive = place === active && document.activeElement === input;
+    const isCompletion = place === 1 && active === 0 && choices[0].isNew;
+    const showsKeys = hasKeys && document.activeElement !== input;
     return h(
       "li",
       { id: `${id}-${place}`, role: "option", "aria-selected": String(isActive) },
-      h("kbd", input.value && place === 1 && !active ? "Tab" : keyOf(choice, isActive)),
+      h("kbd", isActive ? "↵" : isCompletion ? "Tab" : showsKeys && key),
       isNew ? h("span.tag", h("bdi", `Add the class “${name}”`)) : tag(code),
+      showsKeys && choice === likeliest && h("kbd", "Space"),
       chance !== undefined && [
         h("span.chance", percent(chance)),
         h("span.meter", { style: { width: percent(chance), background: color(code) } }),
