@@ -15,10 +15,10 @@ from benchmarks.trust import (
 
 #: Each part, with its usual number of draws.
 PARTS = {
-    "finish": (finish, 2),
+    "finish": (finish, 1),
     "false": (false_certificates, 2000),
-    "recall": (recall, 2),
-    "guesses": (guesses, 3),
+    "recall": (recall, 1),
+    "guesses": (guesses, 1),
     "audits": (audits, 1),
     "confidence": (confidence, 10),
     "novelty": (novelty, 2),

@@ -1,5 +1,7 @@
 """Count the answers until a table of 2,000 rows is certified as 95% right."""
 
+import warnings
+
 import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -11,8 +13,9 @@ from nearkin import Labelling, parts
 from nearkin.tables import TableEncoder
 
 N_ROWS = 2000
-#: The constants of the plan were chosen on these tables alone.
+#: The constants of the plan were tried on these tables alone.
 TUNED_ON = ("cells", "elevators", "kin8nm", "mlc_churn", "pol", "usps", "waveform")
+TUNED_ON += ("cal.housing", "hpc_data")
 #: In the first six, the classes overlap.
 TABLES = (
     *("letter", "magic", "phoneme", "satimage", "spambase", "white wine"),
@@ -29,7 +32,9 @@ class Peer(ClassifierMixin, BaseEstimator):
 
     def fit(self, X, y):
         X, known = np.asarray(X), np.array([label is not None for label in y])
-        self.fitted_ = self.estimator.fit(X[known], y[known].tolist())
+        # With a label or two a class, scikit-learn suspects a measurement.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            self.fitted_ = self.estimator.fit(X[known], y[known].tolist())
         self.classes_, self.n_features_in_ = self.fitted_.classes_, X.shape[1]
         self.metric_ = parts.LinearMetric(np.diag(1 / (X.std(axis=0) + 1e-9)))
         self.transduction_ = self.predict(X)

@@ -19,7 +19,7 @@ from nearkin._core.types import Array, Index, Mask
 _N_THRESHOLDS = 25
 #: A run of tests that starts with few rows needs a large sample, and one that starts
 #: with many may be past the right threshold. So runs start at each of these numbers of
-#: parts, with these shares of the risk. Chosen with ``python -m benchmarks.trust``.
+#: parts, with these shares of the risk.
 _STARTS = {8: 0.25, 14: 0.25, 19: 0.15, 25: 0.35}
 #: Each bet expects this share of the errors that are allowed.
 _EXPECTED = 0.06

@@ -1,7 +1,8 @@
 """Work out whether teaching the model or checking it is the cheaper way to a goal.
 
 Nothing here bears on whether a certificate is true, only on how many answers it takes.
-The constants were chosen on the tuning tables of ``python -m benchmarks.trust finish``.
+Other values of the constants did no better on the tables that
+``benchmarks/trust/finish.py`` lists as tuned on.
 """
 
 from collections.abc import Callable

@@ -2,7 +2,8 @@
 
 Three opinions are pooled for each row: its guess, what the guesses of other rows
 suggest for it, and the model of the true labels. Their weights are fitted to the true
-labels, starting from trust in the guesses.
+labels twice: from trust in the guesses, and from trust in the model alone. The two
+results count by how well each explains those labels.
 """
 
 from collections.abc import Sequence
@@ -34,9 +35,12 @@ _INVERSE_PENALTY = 10.0
 _N_SEEDS = 3
 #: Before any answer, a guess is taken to be right this often.
 _TRUSTED = 0.8
-#: The starting weights of the other guesses and of the model, and how far each of the
-#: three weights usually is from its start.
+#: With trust in the guesses: the starting weights of the other guesses and of the
+#: model, and how far each of the three weights usually is from its start.
 _START, _SPREADS = np.array([0.3, 0.2]), np.array([2.0, 0.5, 0.5])
+#: The same with trust in the model alone, and the odds against that before any answer.
+_MODEL_START, _MODEL_SPREADS = np.array([0.0, 0.0, 1.0]), np.array([0.5, 0.2, 0.2])
+_ODDS_FOR_GUESSES = 4.0
 #: The model's held-out fits get so many unlabelled rows, which keeps them quick.
 _UNLABELED_ROWS = 1000
 #: An opinion gives each class at least this share of an even chance.
@@ -137,18 +141,17 @@ def _log(chances: Array) -> Array:
     return np.log(chances + _FLOOR / chances.shape[1])
 
 
-def _weights(opinions: Array, truth: Index) -> Array:
+def _weights(opinions: Array, truth: Index, start: Array, spreads: Array) -> Any:
     """Fit a weight for each of the `opinions`, which are shaped (3, rows, classes)."""
-    odds = _TRUSTED / (1 - _TRUSTED) * (opinions.shape[2] - 1)
-    start, is_true = np.append(np.log(odds), _START), np.eye(opinions.shape[2])[truth]
+    is_true = np.eye(opinions.shape[2])[truth]
 
     def loss(weights: Array) -> tuple[float, Array]:
         logs = log_softmax(np.tensordot(weights, opinions, 1), axis=1)
         gradient = np.tensordot(opinions, np.exp(logs) - is_true, 2)
-        moved = (weights - start) / _SPREADS
-        return moved @ moved / 2 - (logs * is_true).sum(), gradient + moved / _SPREADS
+        moved = (weights - start) / spreads
+        return moved @ moved / 2 - (logs * is_true).sum(), gradient + moved / spreads
 
-    return minimize(loss, start, jac=True, bounds=[(0, None)] * len(start)).x
+    return minimize(loss, start, jac=True, bounds=[(0, None)] * len(start))
 
 
 def combined(
@@ -161,8 +164,16 @@ def combined(
     said = np.vstack([same, np.zeros(len(names))])[guesses.codes]
     opinions = [said, _log(guesses.support @ same), _log(result.probabilities)]
     opinions[2][given] = _log(unseen)
-    weights = _weights(np.array([o[given] for o in opinions]), result.codes[given])
-    chances = softmax(sum(map(np.multiply, weights, opinions)), axis=1)
+    known = np.array([opinion[given] for opinion in opinions]), result.codes[given]
+    trust = np.log(_TRUSTED / (1 - _TRUSTED) * (len(names) - 1))
+    fits = (
+        _weights(*known, np.append(trust, _START), _SPREADS),
+        _weights(*known, _MODEL_START, _MODEL_SPREADS),
+    )
+    shares = softmax([np.log(_ODDS_FOR_GUESSES) - fits[0].fun, -fits[1].fun])
+    chances = np.zeros(result.probabilities.shape)
+    for share, fit in zip(shares, fits, strict=True):
+        chances += share * softmax(sum(map(np.multiply, fit.x, opinions)), axis=1)
     chances[given] = result.probabilities[given]
     codes = chances.argmax(axis=1)
     if not given.any():  # Nothing shows yet that overruling a guess helps.
