@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from nearkin._core.errors import InputError
 from nearkin._core.labels import encode_labels
 from nearkin._core.types import Array, Data, Index, LabelArray
+from nearkin._core.wording import listed
 
 #: Sparse input is made dense; this many float64 cells take 4 GiB.
 MAX_DENSE_CELLS = 2**29
@@ -62,6 +63,26 @@ def check_rows(X: Data, n_features: int | None = None) -> Array:
             f"{n_features} features as input."
         )
     return rows
+
+
+def names_of(X: Data) -> tuple[str, ...] | None:
+    """Return a data frame's column names, if they are all text."""
+    names = tuple(getattr(X, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def check_names(X: Data, expected: tuple[str, ...] | None) -> None:
+    """Raise if `X` names its columns, and they are not the `expected` ones in order."""
+    if expected is None or (names := names_of(X)) in (None, expected):
+        return
+    assert names is not None
+    if missing := [name for name in expected if name not in names]:
+        cause = f"It lacks {listed(missing)}"
+    elif extra := [name for name in names if name not in expected]:
+        cause = f"It also has {listed(extra)}"
+    else:
+        cause = "They must be in the same order"
+    raise InputError(f"X has other feature names than {listed(expected, 4)}. {cause}.")
 
 
 def validate_rows(estimator: BaseEstimator, X: Data, *, reset: bool = False) -> Array:

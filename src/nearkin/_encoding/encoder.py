@@ -14,6 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin._core.errors import InputError
+from nearkin._core.labels import as_labels
 from nearkin._core.record import hand_over, keeping_record, mark_blank
 from nearkin._core.tasks import TaskProgress, no_progress
 from nearkin._core.types import Array, Data, LabelArray
@@ -268,10 +269,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         X : data frame
             The rows.
         y : array-like of shape (n_rows,)
-            A class, given or predicted, for every row.
+            Each row's class, given or predicted. Unlabelled rows are left out.
         """
         check_is_fitted(self)
-        return showing.class_words(as_frame(X)[0], self.kinds_, np.asarray(y))
+        return showing.class_words(as_frame(X)[0], self.kinds_, as_labels(y))
 
     def repeated_identifiers(self, X: Data) -> list[str]:
         """Return the columns, such as ``patient_id``, that tie several rows together.

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from nearkin._core.errors import InputError
+from nearkin._core.labels import labeled_mask
 from nearkin._core.types import LabelArray
 from nearkin._encoding.placeholders import find_placeholders
 from nearkin._encoding.words import telling_words
@@ -42,9 +44,12 @@ def class_words(
     frame: pl.DataFrame, kinds: Mapping[str, str], labels: LabelArray
 ) -> dict[Any, list[str]]:
     """Return the words that set each class apart, in all columns of free text."""
-    step = 1 + len(frame) // _MOST_TEXTS
-    columns = [_real_texts(c[::step]) for c in _of_kind(frame, kinds, "text")]
-    classes, codes = np.unique(labels[::step], return_inverse=True)
+    if len(labels) != len(frame):
+        raise InputError(f"There are {len(frame)} rows, but {len(labels)} labels.")
+    rows = np.flatnonzero(labeled_mask(labels))
+    rows = rows[:: 1 + len(rows) // _MOST_TEXTS]
+    columns = [_real_texts(c[rows]) for c in _of_kind(frame, kinds, "text")]
+    classes, codes = np.unique(labels[rows], return_inverse=True)
     if not columns or len(classes) < 2:
         return {}
     texts = [" ".join(parts) for parts in zip(*columns, strict=True)]

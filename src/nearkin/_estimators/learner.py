@@ -18,6 +18,7 @@ from nearkin._core.record import with_record
 from nearkin._core.types import Array, Data
 from nearkin._core.validation import check_rows, validate_rows
 from nearkin._estimators.parameters import check_shared
+from nearkin._geometry.metric import named_as
 from nearkin._geometry.quadratic import LinearMetric, LocalMetric
 from nearkin._geometry.space import Space, fit_space
 from nearkin._learning.constraints import Constraints
@@ -146,7 +147,7 @@ class MetricLearner(BaseEstimator, metaclass=ABCMeta):
             unscaled = previous and replace(previous, space=None)
             learned = self._learn(X, y, FitContext(callback, unscaled, space))
         metric, result = learned if isinstance(learned, tuple) else (learned, None)
-        self.metric_: LearnedMetric = replace(metric, space=space)
+        self.metric_: LearnedMetric = named_as(replace(metric, space=space), self)
         if result is None:
             for name in ("history_", "n_iter_", "stop_reason_"):
                 self.__dict__.pop(name, None)

@@ -16,6 +16,7 @@ from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import (
     check_choice,
     check_count,
+    check_names,
     check_number,
     validate_rows,
 )
@@ -83,6 +84,7 @@ class NeighborIndex(BaseEstimator):
         check_number("tie_tolerance", self.tie_tolerance, 0, 1)
         rows = validate_rows(self, X, reset=True)
         metric = self.metric or euclidean(rows.shape[1])
+        check_names(X, metric.feature_names)
         if rows.shape[1] != metric.n_features:
             raise InputError(
                 f"X has {rows.shape[1]} features, but the metric was learned on "
@@ -100,6 +102,7 @@ class NeighborIndex(BaseEstimator):
 
     def _queries(self, X: Data) -> Array | None:
         check_is_fitted(self)
+        check_names(X, self._indexed[0].feature_names)
         return None if X is None else validate_rows(self, X)
 
     @allow_underflow

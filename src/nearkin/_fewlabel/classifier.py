@@ -44,6 +44,7 @@ from nearkin._fewlabel.rows import (
     draw_sample,
 )
 from nearkin._fewlabel.views import PLAIN
+from nearkin._geometry.metric import named_as
 from nearkin._geometry.quadratic import LinearMetric
 from nearkin._learning.graphs import NeighborGraph
 
@@ -210,7 +211,9 @@ class FewLabelClassifier(PartlyLabeledClassifier):
             rows, y[core], self._member_specs, rng, should_stop
         )
         guessed = TrainingData(rows, y[core], committee.pool.merge(opinions))
-        self.metric_ = LinearMetric(guessed.separated(PLAIN), ground.views.plain)
+        self.metric_ = named_as(
+            LinearMetric(guessed.separated(PLAIN), ground.views.plain), self
+        )
         committee = committee.with_clusters(ground.factor, points, graph, y)
         if len(committee.members) > len(opinions):
             opinions = committee.opinions(views)

@@ -22,6 +22,7 @@ class KernelMetric(Metric):
 
     space: Space
     kernel: Kernel
+    is_symmetric = True
 
     @property
     def n_features(self) -> int:

@@ -1,12 +1,17 @@
 """What every fitted distance offers."""
 
+import copy
 from abc import ABC, abstractmethod
+from typing import TypeVar
 
 import numpy as np
 
 from nearkin._core.errors import InputError
+from nearkin._core.linalg import row_blocks
 from nearkin._core.types import Array, Data
-from nearkin._core.validation import check_rows
+from nearkin._core.validation import check_names, check_rows, names_of
+
+AnyMetric = TypeVar("AnyMetric", bound="Metric")
 
 
 class Metric(ABC):
@@ -15,6 +20,11 @@ class Metric(ABC):
     A subclass gives `n_features`, `squared_pairwise` and `squared_paired`;
     :class:`~nearkin.NeighborIndex` can then search under it.
     """
+
+    #: The columns that a data frame must have, if the metric was learned on one.
+    feature_names: tuple[str, ...] | None = None
+    #: Whether the distance from a to b is that from b to a.
+    is_symmetric = False
 
     @property
     @abstractmethod
@@ -28,6 +38,11 @@ class Metric(ABC):
     @abstractmethod
     def squared_paired(self, A: Array, B: Array) -> Array:
         """Return the squared distances between matching checked rows."""
+
+    def checked(self, X: Data) -> Array:
+        """Return rows as an array. A data frame must have the columns of the fit."""
+        check_names(X, self.feature_names)
+        return check_rows(X, self.n_features)
 
     def pairwise(self, A: Data, B: Data = None) -> Array:
         """Return the distance from each row of `A` to each row of `B`.
@@ -44,9 +59,17 @@ class Metric(ABC):
         ndarray of shape (n_queries, n_candidates)
             Distances, not squared.
         """
-        queries = check_rows(A, self.n_features)
-        candidates = queries if B is None else check_rows(B, self.n_features)
-        return _root(self.squared_pairwise(queries, candidates))
+        queries = candidates = self.checked(A)
+        if B is not None:
+            check_names(B, names_of(A))
+            candidates = self.checked(B)
+        squared = self.squared_pairwise(queries, candidates)
+        if self.is_symmetric and np.array_equal(queries, candidates):
+            # Rounding leaves the two halves slightly apart, which SciPy refuses.
+            for rows in row_blocks(*squared.shape):
+                squared[rows] = np.minimum(squared[rows], squared[:, rows].T)
+            np.fill_diagonal(squared, 0)
+        return _root(squared)
 
     def paired(self, A: Data, B: Data) -> Array:
         """Return the distance from each row of `A` to the same row of `B`.
@@ -61,13 +84,21 @@ class Metric(ABC):
         ndarray of shape (n_pairs,)
             Distances, not squared.
         """
-        queries, candidates = (check_rows(X, self.n_features) for X in (A, B))
+        check_names(B, names_of(A))
+        queries, candidates = self.checked(A), self.checked(B)
         if len(queries) != len(candidates):
             raise InputError(
                 f"A has {len(queries)} rows and B has {len(candidates)}; paired "
                 "distances need equally many."
             )
         return _root(self.squared_paired(queries, candidates))
+
+
+def named_as(metric: AnyMetric, estimator: object) -> AnyMetric:
+    """Return `metric`, with the names of the columns of the estimator's fit."""
+    if (names := getattr(estimator, "feature_names_in_", None)) is not None:
+        object.__setattr__(metric := copy.copy(metric), "feature_names", tuple(names))
+    return metric
 
 
 def _root(squared: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from nearkin._core.errors import InputError
 from nearkin._core.linalg import row_blocks
 from nearkin._core.types import Array, Data
-from nearkin._core.validation import check_choice, check_rows
+from nearkin._core.validation import check_choice
 from nearkin._geometry.expansions import (
     SIDES,
     Expansion,
@@ -78,7 +78,7 @@ class QuadraticMetric(Metric):
         ndarray of shape (n_rows, n_features, n_features)
             The paper's M(x).
         """
-        matrices = self._matrices_at(check_rows(X, self.n_features))
+        matrices = self._matrices_at(self.checked(X))
         if self.space is None:
             return matrices
         return self.space.pull_back(self.space.pull_back(matrices).mT)
@@ -98,7 +98,7 @@ class QuadraticMetric(Metric):
 
     def _exported(self, X: Data, *, query: bool) -> Array:
         expansion = expansion_of(self)
-        points = expansion.points(check_rows(X, self.n_features))
+        points = expansion.points(self.checked(X))
         return expansion.vectors(points, np.zeros(points.shape[1]), query=query)
 
 
@@ -116,6 +116,7 @@ class LinearMetric(QuadraticMetric):
 
     factor: Array
     space: Space | None = None
+    is_symmetric = True
 
     @property
     def n_features(self) -> int:
@@ -124,7 +125,7 @@ class LinearMetric(QuadraticMetric):
 
     def transform(self, X: Data) -> Array:
         """Return coordinates in which this distance is the Euclidean one."""
-        return expansion_of(self).points(check_rows(X, self.n_features))
+        return expansion_of(self).points(self.checked(X))
 
     def _matrices_at(self, X: Array) -> Array:
         return np.tile(self.factor.T @ self.factor, (len(X), 1, 1))
@@ -170,9 +171,14 @@ class LocalMetric(QuadraticMetric):
         """Number of columns that rows must have."""
         return self.matrices.shape[-1] if self.space is None else self.space.n_features
 
+    @property
+    def is_symmetric(self) -> bool:  # type: ignore[override]
+        """Whether the distance from a to b is that from b to a."""
+        return self.side == "both"
+
     def region_weights(self, X: Data) -> Array:
         """Return each row's weight in each region, the paper's ``phi``."""
-        rows = check_rows(X, self.n_features)
+        rows = self.checked(X)
         return self.partition.weights(coordinates(rows, self.space))
 
     def _matrices_at(self, X: Array) -> Array:

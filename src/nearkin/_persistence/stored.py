@@ -5,6 +5,7 @@ import inspect
 from pkgutil import resolve_name
 from typing import Any
 
+from nearkin._geometry.metric import Metric, named_as
 from nearkin._persistence.migrations import Fields, Migration
 
 
@@ -78,4 +79,7 @@ class StoredClass:
         instance: Any = object.__new__(cls)
         for name, value in fields.items():
             object.__setattr__(instance, name, value)
+        # A metric does not store the names that its estimator does.
+        if isinstance(metric := fields.get("metric_"), Metric):
+            instance.metric_ = named_as(metric, instance)
         return instance

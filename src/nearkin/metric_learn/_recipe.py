@@ -1,5 +1,7 @@
 """How a learner's input reaches `MetricLearner`: as rows, as classes or as tuples."""
 
+import copy
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -31,6 +33,12 @@ from nearkin.metric_learn.constraints import Constraints
 WIDE = 1000
 #: A learner that must keep the columns refuses more than this (200 MB a matrix).
 MAX_SQUARE = 5000
+#: A threshold is set on held-out pairs only with more columns than this, and with at
+#: least so many pairs of each kind.
+_FEW_COLUMNS, _FEWEST_PAIRS = 10, 10
+_N_FOLDS = 5
+#: Pairs that share a row with a held-out one go too, if this share of all is left.
+_FEWEST_LEFT = 0.5
 
 
 class Recipe(MahalanobisMixin, parts.MetricLearner):
@@ -87,6 +95,9 @@ class PairsRecipe(_PairsClassifierMixin, Recipe):
     ) -> Self:
         """Learn from marked pairs, and calibrate `threshold_` on them.
 
+        In a wide table with few pairs, the threshold is set on held-out pairs, which
+        takes five more fits.
+
         Parameters
         ----------
         pairs : array-like of shape (n_pairs, 2, n_features) or (n_pairs, 2)
@@ -111,9 +122,41 @@ class PairsRecipe(_PairsClassifierMixin, Recipe):
     def _calibrate(
         self, X: Array, told: parts.Constraints, calibration: Calibration
     ) -> Self:
-        distances = self._lengths(X, told.pairs)
+        distances, width = self._lengths(X, told.pairs), X.shape[1]
+        n_rarer = min(told.similar.sum(), (~told.similar).sum())
+        # With more free numbers than pairs, a fit can put its own pairs anywhere.
+        is_overfitted = width > _FEW_COLUMNS and width * (width + 1) / 2 > len(
+            distances
+        )
+        if is_overfitted and n_rarer >= _FEWEST_PAIRS:
+            distances = self._held_out_lengths(X, told)
         self.threshold_ = calibration.threshold(distances, told.similar)
         return self
+
+    def _held_out_lengths(self, X: Array, told: parts.Constraints) -> Array:
+        """Return each pair's distance under a fit that did not see it."""
+        lengths = np.empty(len(told.pairs))
+        # Pairs with the same first row, such as an anchor's, are held out together.
+        folds = (
+            np.random.default_rng(0).permutation(len(X))[told.pairs[:, 0]] % _N_FOLDS
+        )
+        for fold in np.unique(folds):
+            test = folds == fold
+            # A fit learns its own rows' noise, so it should not see these rows at all.
+            train = ~np.isin(told.pairs, told.pairs[test]).any(axis=1)
+            train = train if train.mean() > _FEWEST_LEFT else ~test
+            if len(np.unique(told.similar[train])) < 2:
+                return self._lengths(X, told.pairs)
+            kept = parts.Constraints.from_pairs(told.pairs[train], told.similar[train])
+            with warnings.catch_warnings(action="ignore"):  # The main fit has warned.
+                other = copy.copy(self)._fit(X, kept)  # noqa: SLF001
+            # Fits differ in scale. This much shows in how they stretch unseen noise.
+            own, theirs = (
+                np.linalg.norm(m.components_ * X.std(axis=0)) for m in (self, other)
+            )
+            steps = steps_of(X, told)[test] @ other.components_.T
+            lengths[test] = np.linalg.norm(steps, axis=1) * own / (theirs or 1)
+        return lengths
 
 
 class RowsRecipe(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Recipe):

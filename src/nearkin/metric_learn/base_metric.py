@@ -14,8 +14,9 @@ from nearkin import parts
 from nearkin._core.errors import InputError
 from nearkin._core.linalg import row_blocks, row_dots
 from nearkin._core.types import Array, Data, Index
-from nearkin._core.validation import check_rows, validate_rows
+from nearkin._core.validation import check_names, check_rows, validate_rows
 from nearkin._estimators.linear_map import DistanceExports
+from nearkin._geometry.metric import named_as
 from nearkin.metric_learn._inputs import formed_rows, read_similar, read_tuples
 from nearkin.metric_learn._thresholds import Calibration
 
@@ -79,9 +80,9 @@ class MahalanobisMixin(DistanceExports, BaseMetricLearner, MetricTransformer):
         check_is_fitted(self)
         factor = np.array(self.components_, np.float64)
         if self._center is None:
-            return parts.LinearMetric(factor)
+            return named_as(parts.LinearMetric(factor), self)
         space = parts.Space(self._center, np.ones(len(self._center)))
-        return parts.LinearMetric(factor, space)
+        return named_as(parts.LinearMetric(factor, space), self)
 
     @metric_.setter
     def metric_(self, metric: Any) -> None:
@@ -113,6 +114,8 @@ class MahalanobisMixin(DistanceExports, BaseMetricLearner, MetricTransformer):
     def _fitted_tuples(self, tuples: Data, size: int) -> tuple[Array, Index]:
         check_is_fitted(self)
         rows, places = read_tuples(tuples, size, self.preprocessor)
+        if hasattr(self, "feature_names_in_"):
+            check_names(rows, tuple(self.feature_names_in_))
         return check_rows(rows, self.components_.shape[1]), places
 
     def _lengths(self, X: Array, pairs: Index) -> Array:

@@ -89,10 +89,10 @@ def plot_ellipses(
             f"Ellipses need a metric on 2 columns, but this one has "
             f"{metric.n_features}. Try plot_embedding."
         )
-    rows = check_rows(X, 2)
+    rows = metric.checked(X)
     check_consistent_length(rows, y)
     spans = np.where(np.ptp(rows, axis=0) > 0, np.ptp(rows, axis=0), 1.0)
-    centers = rows[_spread_out(rows / spans, 20)] if at is None else check_rows(at, 2)
+    centers = rows[_spread_out(rows / spans, 20)] if at is None else metric.checked(at)
     values, vectors = np.linalg.eigh(metric.matrices_at(centers))
     ax = axes(ax)
     _scatter(ax, rows, y, unlabeled)
@@ -159,7 +159,7 @@ def plot_embedding(
     """
     check_metric(metric)
     check_number("perplexity", perplexity, 1)
-    rows = check_rows(X)
+    rows = check_rows(X) if metric is None else metric.checked(X)
     check_consistent_length(rows, y)
     if len(rows) < 5:
         raise InputError(f"A t-SNE map needs at least 5 rows, got {len(rows)}.")

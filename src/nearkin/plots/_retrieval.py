@@ -10,7 +10,7 @@ from sklearn.utils import check_consistent_length
 from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, labeled_mask
 from nearkin._core.types import Data, Index
-from nearkin._core.validation import check_rows
+from nearkin._core.validation import check_names, check_rows
 from nearkin._estimators.neighbors import NeighborIndex
 from nearkin.plots._common import axes, check_metric, named
 
@@ -57,6 +57,8 @@ def plot_retrieval(
     ['query', 'Euclidean', 'LMNN']
     """
     metrics = {"Euclidean": None} if metrics is None else named(metrics)
+    for metric in metrics.values():
+        check_names(X, getattr(metric, "feature_names", None))
     rows, pictures = check_rows(X), np.asarray(images)
     if pictures.ndim not in (3, 4):
         raise InputError(

@@ -35,6 +35,7 @@ from nearkin._estimators.kernel.training import (
 )
 from nearkin._geometry.kernel_metric import KernelMetric
 from nearkin._geometry.kernels import Kernel
+from nearkin._geometry.metric import named_as
 from nearkin._geometry.space import Space
 from nearkin._learning.svm.cache import KernelCache
 from nearkin._learning.svm.calibration import held_out_scores
@@ -184,7 +185,9 @@ class KernelClassifier(PartlyLabeledClassifier, ABC):
         )
         self._store_solution(solution, groups, weights, inputs)
         self.classes_ = classes[np.sort(groups.class_order)]
-        self.metric_ = self._space and KernelMetric(self._space, self._kernel)
+        self.metric_ = self._space and named_as(
+            KernelMetric(self._space, self._kernel), self
+        )
         self.transduction_ = classes[codes]
         if (unlabeled := codes < 0).any():
             winners = self._scores(rows[unlabeled]).argmax(axis=1)
