@@ -37,6 +37,15 @@ def test_any_script_is_recognised_and_learned_from(script):
         assert set(first) <= set(model[0].class_words(frame, truth)["a"])
 
 
+def test_the_words_of_a_class_leave_unlabelled_rows_out():
+    first, second, filler, glue = next(iter(SCRIPTS.values()))
+    frame, truth, _ = messages(80, 6, {"a": first, "b": second}, filler, glue)
+    encoder = TableEncoder().fit(frame)
+    words = encoder.class_words(frame, [*truth[:60], *[None] * (len(truth) - 60)])
+    assert words == encoder.class_words(frame[:60], truth[:60])
+    assert set(words) == {"a", "b"}
+
+
 def test_a_pipeline_a_job_a_command_and_a_saved_model_agree(nearkin):
     frame = FRAME.with_columns(size=np.random.default_rng(1).normal(size=240).round(2))
     model = make_pipeline(TableEncoder(), FewLabelClassifier()).fit(frame, Y)

@@ -187,3 +187,21 @@ def test_a_warning_about_the_data_points_at_the_callers_line(name, settings, wor
     with pytest.warns(UserWarning, match=words) as caught:
         fitted(name, np.column_stack([X, Y]), Y, **settings)
     assert all(warning.filename.endswith("samples.py") for warning in caught)
+
+
+@pytest.mark.parametrize("learner", [ml.ITML, ml.MMC])
+def test_a_threshold_holds_on_new_pairs_of_a_wide_table(learner):
+    rng = np.random.default_rng(0)
+    centers = 0.7 * rng.normal(size=(6, 100))
+
+    def pairs(count):
+        first, alike = rng.integers(6, size=count), np.arange(count) % 2 == 0
+        second = np.where(alike, first, (first + rng.integers(1, 6, count)) % 6)
+        middles = centers[np.c_[first, second]]
+        return middles + rng.normal(size=middles.shape), np.where(alike, 1, -1)
+
+    model = learner().fit(*pairs(120))
+    new, marks = pairs(400)
+    found = model.predict(new)
+    for mark in (1, -1):
+        assert (found[marks == mark] == mark).mean() > 0.6
