@@ -106,7 +106,7 @@ def lmnn(options) -> Report:
             what, theirs = f"{name}, {peer}", fit(peer, rows, limit)
             _compare(report, what, ours, theirs, target)
             if theirs.wrong is not None:
-                report.expect(f"{what}, our error", ours.error, at_most=theirs.error)
+                report.expect_equal_error(what, ours.wrong, theirs.wrong)
     return report
 
 
