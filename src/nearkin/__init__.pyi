@@ -24,6 +24,7 @@ from ._estimators.local.pullmh import PULLMH as PULLMH
 from ._estimators.local.pullms import PULLMS as PULLMS
 from ._estimators.neighbors import NeighborIndex as NeighborIndex
 from ._fewlabel.classifier import FewLabelClassifier as FewLabelClassifier
+from ._fewlabel.tagger import FewLabelTagger as FewLabelTagger
 from ._labelling.job import Labelling as Labelling
 from ._persistence import load as load
 from ._persistence import save as save

@@ -21,7 +21,7 @@ from nearkin._core.labels import (
     marks_class,
     plain_labels,
 )
-from nearkin._core.pipelines import last_step
+from nearkin._core.pipelines import last_step, refuse_tagger
 from nearkin._core.types import Data, Index, LabelArray, Mask
 from nearkin._core.validation import check_number
 from nearkin._core.wording import count, listed
@@ -308,6 +308,7 @@ def audit(
     True
     """
     check_accept(accept)
+    refuse_tagger(model)
     check_is_fitted(classifier := last_step(model))
     y, answers, classes = as_labels(y), as_labels(answers), classifier.classes_
     check_consistent_length(X, y)

@@ -12,7 +12,7 @@ from sklearn.utils import check_consistent_length
 from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, scorable
 from nearkin._core.linalg import row_blocks
-from nearkin._core.pipelines import earlier_steps
+from nearkin._core.pipelines import earlier_steps, refuse_tagger
 from nearkin._core.types import Array, Data, Index, LabelArray
 from nearkin._core.validation import check_count
 from nearkin._estimators.fitted import checked, classifier_of, column_names
@@ -127,6 +127,7 @@ def explain(
     >>> explain(model, X, y, [[5.0, 3.3, 1.5, 0.3]]).labels
     array([[0, 0, 0]])
     """
+    refuse_tagger(model)
     check_count("n_neighbors", n_neighbors)
     final = classifier_of(model)
     train, rows = checked(model, X_train), checked(model, X)

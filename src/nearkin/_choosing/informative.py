@@ -8,7 +8,7 @@ from sklearn.utils import check_consistent_length, check_random_state
 from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, labeled_mask, marks_class
 from nearkin._core.linalg import row_blocks
-from nearkin._core.pipelines import prepared
+from nearkin._core.pipelines import prepared, refuse_tagger
 from nearkin._core.record import with_record
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_count, check_rows, take_rows
@@ -76,6 +76,7 @@ def suggest(
     if model is None:
         X = rows = with_record(check_rows(X), X)
     else:
+        refuse_tagger(model)
         model, X = classifier_of(model), prepared(model, X)
         rows = checked(model, X)
     known = np.zeros(len(rows), bool)

@@ -4,12 +4,23 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from nearkin._core.errors import InputError
 from nearkin._core.types import Data
 
 
 def last_step(model: Any) -> Any:
     """Return the last step of a pipeline, or else `model` itself."""
     return model[-1] if isinstance(model, Pipeline) else model
+
+
+def refuse_tagger(model: Any) -> None:
+    """Raise if `model` gives a row several tags, which would be misread as classes."""
+    final = last_step(model)
+    if getattr(final, "_gives_tags", False):
+        raise InputError(
+            f"{type(final).__name__} gives a row several tags, but this needs one "
+            "class a row. Call the model's own methods from Python."
+        )
 
 
 def earlier_steps(model: Any) -> Pipeline | None:

@@ -80,6 +80,12 @@ STORED_CLASSES = (
         migrations=(renamed(_blank="_mean_row_bounds"), novelty_from_flags),
     ),
     StoredClass(
+        "FewLabelTagger",
+        "nearkin:FewLabelTagger",
+        "n_features_in_ classes_ metric_ transduction_ label_distributions_ threshold_ "
+        "_views _scorers _shares _names _rule",
+    ),
+    StoredClass(
         "NeighborIndex",
         "nearkin:NeighborIndex",
         "n_neighbors radius n_features_in_ n_samples_fit_ _indexed",
@@ -259,6 +265,26 @@ STORED_CLASSES = (
             added(remoteness=None, n_neighbors=1),
             added(n_linked=None),
         ),
+    ),
+    # The parts of FewLabelTagger
+    StoredClass(
+        "TagViews",
+        "nearkin._fewlabel.tagger:TagViews",
+        "views plain_factor ranked_factor smoother",
+    ),
+    StoredClass(
+        "Smoother",
+        "nearkin._fewlabel.tag_scores:Smoother",
+        "points smoothed n_neighbors",
+    ),
+    StoredClass(
+        "TagRidge",
+        "nearkin._fewlabel.tag_scores:TagRidge",
+        "width landmarks coefficients",
+    ),
+    StoredClass("TagCues", "nearkin._fewlabel.tag_scores:TagCues", "slopes intercepts"),
+    StoredClass(
+        "TagForest", "nearkin._fewlabel.tag_scores:TagForest", "columns forest fallback"
     ),
 )
 

@@ -17,7 +17,7 @@ from nearkin._cluster.sample import (
 )
 from nearkin._core.errors import InputError
 from nearkin._core.labels import UNLABELED, labeled_mask, marks_class, plain_labels
-from nearkin._core.pipelines import last_step, prepared
+from nearkin._core.pipelines import last_step, prepared, refuse_tagger
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_count, validate_rows
 from nearkin._core.wording import listed
@@ -82,6 +82,7 @@ def fit(model: Model, table: Any, target: str) -> Model:
     """
     import pandas as pd
 
+    refuse_tagger(model)
     _check_table(table, [target])
     classifier = last_step(model)
     marker = getattr(classifier, "unlabeled", UNLABELED)
@@ -161,6 +162,7 @@ def label(
         `table` with two more columns: ``predicted_<target>``, or ``predicted_label``
         without a target, and ``confidence``.
     """
+    refuse_tagger(model)
     features = _features(model, table, target)
     from dask.dataframe.dispatch import make_meta
 
