@@ -8,16 +8,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from benchmarks import data
+from benchmarks.data.catalog import REVIEWS
 from benchmarks.trust.false_certificates import Stopped
 from nearkin import Labelling
 
-#: Abstracts of Cohen et al. 2006. The ranking's constants were chosen on these.
-REVIEWS = (
-    "Antihistamines",
-    "BetaBlockers",
-    "OralHypoglycemics",
-    "ProtonPumpInhibitors",
-)
 #: In each of these, one class is thinned to so many rows.
 THINNED, N_RARE = {"ag_news": 1, "banking77": 5, "sms": 1, "trec": 4}, 40
 
@@ -77,6 +71,7 @@ def by_svm(table, wanted, start):
 
 
 def run(n_draws):
+    print("The ranking's constants were chosen on the four reviews.")
     print("Each run starts from one wanted row and one other.")
     print(f"{'data':22} nearkin  linear SVM")
     for group in (REVIEWS, THINNED):
