@@ -23,13 +23,15 @@ LEARNERS = [
     nearkin.MultiMetricLMNN,
     nearkin.ONJKL,
     nearkin.FewLabelClassifier,
+    nearkin.FewLabelTagger,
     metric_learn.Covariance,
 ]
 
 
 @pytest.fixture(scope="module", params=LEARNERS)
 def model(request):
-    return request.param().fit(FRAME, Y)
+    tags = request.param is nearkin.FewLabelTagger
+    return request.param().fit(FRAME, np.eye(3)[Y] if tags else Y)
 
 
 @pytest.mark.parametrize("cause", OTHERS)

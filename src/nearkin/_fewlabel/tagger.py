@@ -33,6 +33,7 @@ from nearkin._fewlabel.tag_scores import (
 )
 from nearkin._fewlabel.views import Views
 from nearkin._fewlabel.whitening import TINY, separating, whitening
+from nearkin._geometry.metric import named_as
 from nearkin._geometry.quadratic import LinearMetric
 
 _MAX_RANK, _MAX_UNLABELED = 100, 5000
@@ -213,7 +214,7 @@ class FewLabelTagger(ClassifierMixin, BaseEstimator):
         memberships = self.label_distributions_[sample.base] + TINY
         plain = ground.views.in_plain(X[sample.base])
         factor = separating(ground.factor, plain, memberships)
-        self.metric_ = LinearMetric(factor, ground.views.plain)
+        self.metric_ = named_as(LinearMetric(factor, ground.views.plain), self)
         self.classes_: LabelArray = (
             np.array(list(y.columns), dtype=object)
             if hasattr(y, "columns")
