@@ -6,7 +6,7 @@ import json
 import os
 
 import numpy as np
-import polars as pl
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
@@ -126,7 +126,8 @@ def test_the_downloads_are_what_the_commands_write(server, table, tmp_path):
     job = Labelling(table, "species").set_labels({20: "=1+1"})
     job.output().write(expected := tmp_path / "expected.csv")
     assert server.api("downloads/labelled.csv") == expected.read_bytes()
-    sheet = pl.read_excel(io.BytesIO(server.api("downloads/labelled.xlsx")))
+    workbook = io.BytesIO(server.api("downloads/labelled.xlsx"))
+    sheet = pd.read_excel(workbook, engine="openpyxl")
     assert sheet["species"][18] == "=1+1"
     (model := tmp_path / "m.nearkin").write_bytes(server.api("downloads/model.nearkin"))
     assert_frame_equal(
