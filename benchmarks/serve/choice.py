@@ -43,6 +43,7 @@ def trial(name, seed, folder):
     frame.write_parquet(path := folder / f"{name}-{seed}.parquet")
     test = truth, as_frame(X[unseen]), names[unseen], folder
     with served(path, "--target", TARGET, "--seed", seed) as server:
+        server.change("drop_goal")  # An easy table would be certified before the end.
         for done in range(N_LABELS):
             if done % BURST == 0:
                 state = server.settled()
