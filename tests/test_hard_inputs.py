@@ -39,6 +39,7 @@ def assert_sound(model, X):
     assert_array_equal(model.classes_[proba.argmax(axis=1)], model.predict(X))
 
 
+@pytest.mark.slow
 def test_check_estimator(method):
     check_estimator(method(), on_skip=None)
 
@@ -134,6 +135,7 @@ def test_constant_duplicated_and_collinear_columns(method):
     assert model.score(X, truth) > 0.85
 
 
+@pytest.mark.slow
 def test_thirty_rows_and_twenty_thousand_columns(method):
     truth = np.arange(30) % 2
     X = np.random.default_rng(0).normal(size=(30, 20_000))

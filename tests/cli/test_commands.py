@@ -288,6 +288,7 @@ def test_the_format_option_offers_what_the_reader_reads():
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
+@pytest.mark.slow
 def test_wide_tables_with_any_column_names(nearkin, suffix):
     header = [
         "*",

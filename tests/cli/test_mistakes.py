@@ -159,6 +159,7 @@ def test_help_loads_nothing_heavy():
     assert result.stdout.endswith("set()\n")
 
 
+@pytest.mark.slow
 def test_every_command_runs_on_a_plain_install_in_an_ascii_locale(nearkin):
     write_csv(
         BIRDS,

@@ -25,7 +25,7 @@ from nearkin._cluster import tasks
 from nearkin._cluster.pieces import cut
 from nearkin.tables import TableEncoder
 
-pytestmark = pytest.mark.xdist_group("cluster")
+pytestmark = [pytest.mark.xdist_group("cluster"), pytest.mark.slow]
 SAMPLED = "-t kind -m PULLMS --set max_unlabeled=200"
 
 

@@ -92,6 +92,7 @@ def test_without_faiss_the_search_is_exact_and_warns_if_slow(indexes, monkeypatc
 
 
 @pytest.mark.parametrize("method", [PULLMS, PULLMH])
+@pytest.mark.slow
 def test_a_fit_on_the_approximate_graph_is_as_accurate(method, request):
     X, y = load_digits(return_X_y=True)
     few = hide_labels(y, 5, random_state=0)

@@ -17,6 +17,7 @@ runpy.run_module("benchmarks.accuracy", run_name="__main__", alter_sys=True)
 """
 
 
+@pytest.mark.slow
 def test_the_command_runs_in_several_processes(tmp_path):
     X, y = load_iris(return_X_y=True)
     (tmp_path / "extra").mkdir()

@@ -35,6 +35,7 @@ def distances(model, X):
 
 
 @pytest.mark.parametrize("n_columns", [50, 110])
+@pytest.mark.slow
 def test_clustered_classes_get_several_regions_and_fewer_axes(n_columns):
     split, model = mixture(n_columns), PULLMS()
     error, euclidean = split.error(model), split.euclidean_error()

@@ -32,6 +32,7 @@ class Oracle:
         return [None if row in self.skipped else self.truth[row] for row in rows]
 
 
+@pytest.mark.slow
 def test_a_table_is_finished_from_no_labels():
     frame, truth = blobs()
     job, ask = Labelling(frame, "kind"), Oracle(truth)
@@ -98,6 +99,7 @@ def test_a_corrected_answer_is_counted_again():
     assert not job.set_labels(dict.fromkeys(checked[:5] + 1, "c")).verdict().certified
 
 
+@pytest.mark.slow
 def test_a_certificate_follows_a_sorted_table_but_covers_no_new_row(tmp_path):
     frame, truth = blobs(500)
     frame[:400].write_parquet(path := tmp_path / "t.parquet")
@@ -155,6 +157,7 @@ def with_guesses(frame, truth, share_wrong):
     return frame.with_columns(hint=hints), hints
 
 
+@pytest.mark.slow
 def test_guesses_stand_without_a_label_and_the_wrong_ones_are_listed_first():
     frame, truth = blobs()
     frame, hints = with_guesses(frame, truth, 0.1)
@@ -176,6 +179,7 @@ def test_true_labels_show_how_far_to_trust_the_guesses(gap, share_wrong, most):
     assert (job.predictions().labels != truth)[40:].mean() < most
 
 
+@pytest.mark.slow
 def test_row_by_row_a_check_hides_its_predictions_and_survives_restarts(tmp_path):
     frame, truth = blobs(300, gap=8)
     frame.write_parquet(path := tmp_path / "t.parquet")
@@ -208,6 +212,7 @@ def fill(path, truth, keep=lambda place: True):
 LINE = "finish t.csv -t kind --accuracy 0.95 -o done.csv"
 
 
+@pytest.mark.slow
 def test_the_same_command_goes_from_sheet_to_sheet_to_the_table(nearkin):
     frame, truth = blobs()
     frame.write_csv("t.csv")

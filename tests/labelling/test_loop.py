@@ -44,6 +44,7 @@ def as_excel_saves(header, lines):
     return [header, *sorted(lines, key=lambda line: line[bill])]
 
 
+@pytest.mark.slow
 def test_three_rounds_by_pasting_the_printed_commands(nearkin):
     write_csv(BIRDS, [row[:-1] for row in [HEADER, *birds()]])
     line = f"suggest {TABLE} -n 4 -o next.csv"
@@ -196,6 +197,7 @@ def test_a_report_is_not_named_like_a_table(nearkin):
     assert "mine.html" in nearkin.error(f"label {TABLE} -o out.csv --report mine.csv")
 
 
+@pytest.mark.slow
 def test_the_output_is_written_when_nobody_reads_the_summary(nearkin):
     reader, writer = os.pipe()
     os.close(reader)

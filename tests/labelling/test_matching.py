@@ -48,6 +48,7 @@ def labelled(job, order):
     st.booleans(),
     st.booleans(),
 )
+@pytest.mark.slow
 def test_a_list_reaches_its_own_rows_or_is_refused(
     kinds, order, rows, is_resaved, is_renamed
 ):
@@ -90,6 +91,7 @@ def test_the_saved_labels_follow_their_rows(kinds, order, rows, is_ignored):
 
 
 @given(st.permutations(range(12)))
+@pytest.mark.slow
 def test_identical_rows_each_keep_one_answer(order):
     table = pl.DataFrame(
         {"x": [i % 2 + 0.5 for i in range(12)], "kind": ["own"] + [None] * 11}

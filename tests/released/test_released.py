@@ -71,6 +71,7 @@ def test_models_of_numbers_text_and_pictures_predict_as_they_did(files, table):
     assert_predicts(f"{name}.nearkin", table, f"{name}-predicted.csv", "out.csv")
 
 
+@pytest.mark.slow
 def test_the_page_resumes_in_the_middle_of_an_audit(files):
     expected = {row: name.replace("thrush", "song thrush") for row, name in OWN.items()}
     expected = {row: expected[row] for row in range(3, 8)} | {20: "wren", 21: "robin"}

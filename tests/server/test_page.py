@@ -18,6 +18,7 @@ from tests.tables.samples import HEADER, SPECIES, birds, write_csv
 pytestmark = [
     pytest.mark.skipif(not chromium_path(), reason="Chromium is not on the PATH"),
     pytest.mark.xdist_group("page"),
+    pytest.mark.slow,
 ]
 expect.set_options(timeout=30_000)
 
