@@ -6,7 +6,6 @@ from itertools import count
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import check_random_state
 
 from nearkin._core.class_names import learning_from_names
@@ -21,8 +20,6 @@ from nearkin._core.validation import (
     check_choice,
     check_count,
     validate_labels,
-    validate_rows,
-    validate_sparse_rows,
 )
 from nearkin._estimators.classifier import PartlyLabeledClassifier
 from nearkin._fewlabel.class_weights import checked_weights, weighted
@@ -42,6 +39,7 @@ from nearkin._fewlabel.rows import (
     core_rows,
     dense,
     draw_sample,
+    validate_table,
 )
 from nearkin._fewlabel.views import PLAIN
 from nearkin._geometry.metric import named_as
@@ -157,7 +155,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         if self.max_unlabeled is not None:
             check_count("max_unlabeled", self.max_unlabeled, 0)
         blank, standardize = blank_rows(X), self.standardize and not is_scaled(X)
-        X = as_table(self._validated(X, reset=True))
+        X = as_table(validate_table(self, X, reset=True))
         classes, codes = validate_labels(self, y, X.shape[0])
         weights = checked_weights(self.class_weight, classes)
         # One step for each member, and a last to test them all.
@@ -242,10 +240,6 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         self.unfamiliar_ = novelty > 1
         self.transduction_ = self.classes_[probabilities.argmax(axis=1)]
 
-    def _validated(self, X: Data, *, reset: bool = False) -> Table:
-        validate = validate_sparse_rows if sparse.issparse(X) else validate_rows
-        return validate(self, X, reset=reset)
-
     def _blocks(self, X: Table) -> Iterator[slice]:
         width = X.shape[1] + len(self._committee.members) * len(self.classes_)
         return row_blocks(X.shape[0], max(width, BLOCK_CELLS // _BLOCK_ROWS))
@@ -306,14 +300,14 @@ class FewLabelClassifier(PartlyLabeledClassifier):
 
         Those of unfamiliar rows fade toward equal ones with their distance.
         """
-        rows = self._validated(X)
+        rows = validate_table(self, X)
         return doubt_unfamiliar(self._merged(rows), self._novelty(rows, blank_rows(X)))
 
     @allow_underflow
     def predict(self, X: Data) -> LabelArray:
         """Return each row's likeliest class."""
         # Doubt keeps the order of the classes, so no search for neighbours is needed.
-        likeliest = self._merged(self._validated(X)).argmax(axis=1)
+        likeliest = self._merged(validate_table(self, X)).argmax(axis=1)
         return self.classes_[likeliest]
 
     @allow_underflow
@@ -324,7 +318,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         that a label would help. It is the Jensen-Shannon divergence of their
         probabilities. An unfamiliar row nears ``log(2)``, as if they were split.
         """
-        rows = self._validated(X)
+        rows = validate_table(self, X)
 
         def work(part: Table, _: slice) -> tuple[Array, Array]:
             committee = self._committee
@@ -346,7 +340,7 @@ class FewLabelClassifier(PartlyLabeledClassifier):
         blank. After another imputer, a row counts as blank if every value is its
         column's mean.
         """
-        return self._novelty(self._validated(X), blank_rows(X))
+        return self._novelty(validate_table(self, X), blank_rows(X))
 
     def is_unfamiliar(self, X: Data) -> Mask:
         """Return which rows have a `novelty` above 1, so may be of a new class."""

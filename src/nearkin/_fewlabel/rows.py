@@ -7,10 +7,11 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
 from nearkin._core.linalg import row_blocks
-from nearkin._core.types import Array, Index, Mask
-from nearkin._core.validation import check_rows
+from nearkin._core.types import Array, Data, Index, Mask
+from nearkin._core.validation import check_rows, validate_rows, validate_sparse_rows
 
 Table: TypeAlias = Array | sparse.csr_array
 
@@ -23,6 +24,12 @@ _CORE_ROWS, _CORE_SHARE, _CORE_ROWS_A_CLASS = 1500, 0.3, 50
 #: Or from this share of the table. Labelling a large table takes most of a fit's time,
 #: so a larger core adds little to it, and finds small clusters.
 _CORE_TABLE_SHARE = 0.15
+
+
+def validate_table(estimator: BaseEstimator, X: Data, *, reset: bool = False) -> Table:
+    """Check rows against an estimator, and keep sparse ones sparse."""
+    validate = validate_sparse_rows if sparse.issparse(X) else validate_rows
+    return validate(estimator, X, reset=reset)
 
 
 def as_table(X: Table) -> Table:

@@ -17,10 +17,10 @@ from nearkin._core.linalg import row_blocks
 from nearkin._core.record import blank_rows, is_scaled
 from nearkin._core.threads import thread_pool
 from nearkin._core.types import Array, Data, Index, LabelArray, Mask
-from nearkin._core.validation import check_rows, validate_rows, validate_sparse_rows
+from nearkin._core.validation import check_rows
 from nearkin._fewlabel.groundwork import Groundwork, groundwork_for
 from nearkin._fewlabel.members import Member
-from nearkin._fewlabel.rows import Table, as_table, draw_sample
+from nearkin._fewlabel.rows import Table, as_table, draw_sample, validate_table
 from nearkin._fewlabel.sparse_views import SparseViews
 from nearkin._fewlabel.tag_rule import best_threshold, evidence, fit_rule
 from nearkin._fewlabel.tag_scores import (
@@ -180,7 +180,7 @@ class FewLabelTagger(ClassifierMixin, BaseEstimator):
             a name counts as far as the labels bear it out.
         """
         blank, scaled = blank_rows(X), is_scaled(X)
-        X = as_table(self._validated(X, reset=True))
+        X = as_table(validate_table(self, X, reset=True))
         Y = _checked_tags(y, X.shape[0])
         is_labeled = Y.max(axis=1) >= 0
         if is_labeled.sum() < 2 or not (Y == 1).any():
@@ -255,10 +255,6 @@ class FewLabelTagger(ClassifierMixin, BaseEstimator):
     def _given(self, probabilities: Array) -> Index:
         return (probabilities > self.threshold_).astype(np.intp)
 
-    def _validated(self, X: Data, *, reset: bool = False) -> Table:
-        validate = validate_sparse_rows if sparse.issparse(X) else validate_rows
-        return validate(self, X, reset=reset)
-
     @cached_property
     def _kept(self) -> list[Groundwork]:
         """The last fit's groundwork, which other fits find as long as it is held."""
@@ -284,7 +280,7 @@ class FewLabelTagger(ClassifierMixin, BaseEstimator):
         A row that a :class:`~nearkin.tables.TableEncoder` found blank gets the tags'
         frequencies.
         """
-        return self._probabilities(self._validated(X), blank_rows(X))
+        return self._probabilities(validate_table(self, X), blank_rows(X))
 
     def predict(self, X: Data) -> Index:
         """Return 1 for each tag whose probability is above `threshold_`, or else 0."""
