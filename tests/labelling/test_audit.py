@@ -176,7 +176,7 @@ def test_from_a_drawn_sample_to_certified_rows(nearkin):
     write_csv(CHECK, [header, *lines])
     line = f"label {TABLE} --audit check.csv --accept 0.9 -o audited.csv"
     small = nearkin.json(line)["audit"]
-    assert small["n_accepted"] == 0
+    assert (small["n_accepted"], small["n_more"]) == (0, 16)
     assert column("audited.csv", "accepted").count("true") == 15 + 20
 
     nearkin.run(f"audit {TABLE} --audit check.csv -n {small['n_more']} -o more.csv")

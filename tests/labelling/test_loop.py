@@ -194,7 +194,9 @@ def test_overwrite_keeps_an_input_that_holds_more(nearkin, command, title):
 
 
 def test_a_report_is_not_named_like_a_table(nearkin):
+    Path("mine.csv").write_text("a,b\n1,2\n")
     assert "mine.html" in nearkin.error(f"label {TABLE} -o out.csv --report mine.csv")
+    assert Path("mine.csv").read_text() == "a,b\n1,2\n"
 
 
 @pytest.mark.slow

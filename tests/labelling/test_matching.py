@@ -153,3 +153,14 @@ def test_ids_do_not_depend_on_how_a_number_is_written_and_never_change():
     )
     # Saved files hold these.
     assert ids == ["r3150c6e77721fa82", "rbda44e2a603cb5e0", "r57fe12b834dd8f26"]
+
+
+@given(st.permutations(range(12)), st.integers(1, 12))
+def test_labels_reach_their_rows_in_any_order(order, n_lines):
+    frame = pl.DataFrame({"x": [i * i / 7 for i in range(12)]})
+    lines = frame.with_row_index("row", 1).with_columns(kind=pl.format("k{}", "row"))
+    expected = [f"k{i + 1}" if i in order[:n_lines] else None for i in range(12)]
+    job = Labelling(frame, "kind", labels=lines[order[:n_lines]])
+    assert job.labels.to_list() == expected
+    whole = frame.with_columns(kind=pl.Series(expected, dtype=pl.String))[order]
+    assert Labelling(frame, "kind", labels=whole).labels.to_list() == expected
