@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.data import convert, samples
-from benchmarks.data.tables import TABLES
+from benchmarks.data.tables import MORE_TABLES, TABLES
 
 CHECKSUMS = Path(__file__).with_name("sha256.txt")
 
@@ -211,6 +211,7 @@ FILES = {
     "images/steel_defects.zip": _pictures("steel"),
     # These check the defaults, and no test needs them.
     **{table.file: Origin((table.download,)) for table in TABLES.values()},
+    **{table.file: Origin((table.download,)) for table in MORE_TABLES.values()},
     **{
         f"aside/{name}.csv": Origin(
             (f"synergy/datasets/Cohen_2006/output/local/{name}.csv",)

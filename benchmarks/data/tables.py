@@ -73,3 +73,40 @@ TABLES = {
     "vote": _classes("vote"),
     "white wine": Published("brownlee/winequality-white.csv"),
 }
+
+
+def _statlib(name: str, target: str | None = None, *dropped: str) -> Published:
+    return Published(f"arff/statlib/nominal/{name}.arff", target, dropped)
+
+
+#: Only the benchmark of glued metrics uses these.
+MORE_TABLES = {
+    "authorship": _statlib("analcatdata_authorship", None, "BookID"),
+    "biomed": _statlib(
+        "biomed",
+        None,
+        "Hospital_identification_number_for_blood_sample",
+        "Date_that_blood_sample_was_taken",
+    ),
+    "cars": _statlib("cars"),
+    "cpu.act": _measured("cpu.act", 0.33, 0.67),
+    "crabs": _statlib("prnn_crabs", "sex", "index"),
+    "eucalyptus": Published("arff/agridata/eucalyptus.arff"),
+    "hall of fame": _statlib("analcatdata_halloffame", None, "Player"),
+    "pd_speech": _modeldata("pd_speech.rda", "class"),
+    "puma8NH": _measured("puma8NH", 0.5),
+    "soil": Published("arff/statlib/numeric/visualizing_soil.arff", cuts=(0.33, 0.67)),
+    "space_ga": Published(
+        "arff/statlib/numeric/space_ga.arff", "ln(VOTES/POP)", cuts=(0.5,)
+    ),
+    "steroids": _modeldata("steroidogenic_toxicity.rda", "class"),
+    "stroke": _modeldata("ischemic_stroke.rda", "stroke"),
+    "synth": _statlib("prnn_synth"),
+    "tecator": Published(
+        "arff/statlib/numeric/tecator.arff",
+        "fat",
+        ("moisture", "protein", *(f"principal_component_{i}" for i in range(1, 23))),
+        cuts=(0.33, 0.67),
+    ),
+    "wind": Published("arff/statlib/numeric/wind.arff", cuts=(0.5,)),
+}
