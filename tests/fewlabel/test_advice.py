@@ -134,6 +134,23 @@ def test_an_explanation_has_the_true_classes(table):
 
 
 @pytest.mark.parametrize("method", [PULLMS, ONKL])
+def test_where_classes_nearly_touch_an_explanation_shows_the_models_errors(
+    table, method
+):
+    X, y, truth = table
+    model = method().fit(X, y)
+    found = explain(model, X, y, X)
+    wrong = found.predicted != truth
+    assert_array_equal(wrong, model.predict(X) != truth)
+    assert 0 < wrong.mean() < 0.05
+    # Each error shows its cause: a near labelled row of the class that was predicted.
+    assert (found.labels == found.predicted[:, None])[wrong].any(axis=1).all()
+    # Rows on the far side of their class, away from the other one, are all right.
+    assert not wrong[np.abs(X[:, 2] - 3) > 3.5].any()
+    assert found.contributions[~wrong].mean(axis=(0, 1)).argmax() == 2
+
+
+@pytest.mark.parametrize("method", [PULLMS, ONKL])
 def test_well_separated_classes_are_explained_as_their_true_classes(table, method):
     X, _, truth = table
     X = X + np.outer(truth, [0, 0, 6, 0])  # The table's own classes nearly touch.
