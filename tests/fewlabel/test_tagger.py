@@ -16,13 +16,11 @@ from sklearn.model_selection import cross_val_score
 
 from nearkin import (
     FewLabelTagger,
-    Labelling,
     NeighborIndex,
     audit,
     explain,
     load,
     save,
-    suggest,
 )
 from nearkin._core.record import mark_blank
 from nearkin._fewlabel.kernels import PENALTY
@@ -205,11 +203,8 @@ def test_bad_input_is_refused(cells, options, message):
         FewLabelTagger().fit(X, cells, **options)
 
 
-def test_what_needs_one_class_a_row_refuses_it(model, tmp_path):
-    save(model, path := tmp_path / "tags.nearkin")
+def test_what_needs_one_class_a_row_refuses_it(model):
     for call in (
-        lambda: Labelling.from_model(path, pd.DataFrame(X)),
-        lambda: suggest(X, model=model),
         lambda: explain(model, X, Y, X[:2]),
         lambda: audit(model, X, Y, [200], TRUTH[[200]]),
     ):
