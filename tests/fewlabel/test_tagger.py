@@ -5,14 +5,17 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
 from sklearn.metrics import f1_score
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import LeaveOneOut, cross_val_predict, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 from nearkin import (
     FewLabelTagger,
@@ -21,12 +24,20 @@ from nearkin import (
     explain,
     load,
     save,
+    suggest,
 )
 from nearkin._core.record import mark_blank
 from nearkin._fewlabel.kernels import PENALTY
 from nearkin._fewlabel.tag_rule import best_threshold
-from nearkin._fewlabel.tag_scores import fit_tag_cues, fit_tag_forest, fit_tag_ridge
+from nearkin._fewlabel.tag_scores import (
+    fit_tag_cues,
+    fit_tag_forest,
+    fit_tag_plane,
+    fit_tag_ridge,
+)
+from nearkin.tables import TableEncoder
 from tests.persistence.test_stored_classes import assert_every_field_is_needed
+from tests.tags.survey import TAGS, survey
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(700, 6))
@@ -221,3 +232,57 @@ def test_dask_refuses_it(model):
         label(model, table)
     with pytest.raises(ValueError, match="several tags"):
         fit(FewLabelTagger(), table, "a")
+
+
+def test_the_linear_scorer_leaves_each_row_out():
+    Z, cells = (
+        X[:25],
+        np.where(np.arange(25)[:, None] < [25, 25, 12], TRUTH[:25, :3], -1),
+    )
+    model, left_out = fit_tag_plane(Z, cells)
+    for tag, n_known in enumerate((25, 25, 12)):
+        rows, y = Z[:n_known], cells[:n_known, tag]
+        penalties = rows.var(axis=0).sum() * np.geomspace(0.03, 10, 6)
+        [ridge] = [
+            fit
+            for alpha in penalties
+            if np.allclose(
+                (fit := Ridge(alpha).fit(rows, y)).coef_, model.slopes[:, tag]
+            )
+        ]
+        wanted = cross_val_predict(ridge, rows, y, cv=LeaveOneOut())
+        np.testing.assert_allclose(
+            left_out[:n_known, tag], wanted.clip(0, 1), atol=1e-8
+        )
+
+
+def test_a_pipeline_learns_from_the_tags_names():
+    texts, truth = survey(120)
+    cells = pl.DataFrame(
+        {
+            tag: [tag in tags if row < 12 else None for row, tags in enumerate(truth)]
+            for tag in TAGS
+        }
+    )
+    words = dict(
+        zip(
+            TAGS,
+            ["parcel courier", "expensive money", "flimsy broke", "rude answered"],
+            strict=True,
+        )
+    )
+    wanted = np.array([[tag in tags for tag in TAGS] for tags in truth])
+
+    def n_wrong(names):
+        model = make_pipeline(TableEncoder(text=["answer"]), FewLabelTagger())
+        model.fit(pl.DataFrame({"answer": texts}), cells.rename(names))
+        return (model[-1].transduction_ != wanted).sum()
+
+    assert n_wrong(words) < n_wrong({tag: str(n) for n, tag in enumerate(TAGS)})
+
+
+def test_suggest_takes_a_tagger(model):
+    rows = suggest(X, Y, 10, model=model)
+    doubt = 1 - np.abs(2 * model.label_distributions_ - 1).min(axis=1)
+    assert (Y[rows] < 0).any(axis=1).all()
+    assert doubt[rows].mean() > doubt[(Y < 0).any(axis=1)].mean()

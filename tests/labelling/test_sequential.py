@@ -13,9 +13,6 @@ from nearkin._checking.sequential import Bet
 from nearkin._labelling.checks import Evidence, starting_wealth
 from nearkin._labelling.events import Answers, Check, CheckEnded, Marked
 from nearkin._labelling.ledger import Ledger
-from nearkin._targets.classes import Classes
-
-TARGET = Classes("kind")
 
 
 def chance(size, errors, draws):
@@ -72,7 +69,7 @@ def test_over_all_orders_a_bound_is_ever_false_in_at_most_one_of_twenty(
                 Marked(np.array([row]), "skipped") if is_skipped else answer(row, wrong)
             )
             left = n_errors if skips else sum(other > row for other in wrong)
-            is_false |= Evidence(ledger.check, ledger, TARGET).most_errors(1) < left
+            is_false |= Evidence(ledger.check, ledger).most_errors(1) < left
         outcomes.append(is_false)
     # Some orders do mislead it, so the test is not just timid.
     assert 0 < np.mean(outcomes) <= 0.05
@@ -86,7 +83,7 @@ def test_a_second_try_adds_no_risk():
         ledger = ledger.add(check_of(rows, allowed))
         for row in rows[: len(rows) - allowed]:
             ledger = ledger.add(answer(row, wrong))
-            evidence = Evidence(ledger.check, ledger, TARGET)
+            evidence = Evidence(ledger.check, ledger)
             if evidence.most_errors(wealth) <= allowed < sum(r > row for r in wrong):
                 return None
             if stops and row in wrong:
@@ -101,7 +98,7 @@ def test_a_second_try_adds_no_risk():
         if ledger is None or len(rows) < 3:
             outcomes.append(weight * (ledger is None))
             continue
-        wealth = starting_wealth(ledger, TARGET)
+        wealth = starting_wealth(ledger)
         assert wealth <= 1
         # A false claim needs all three errors to come after it.
         orders = list(combinations(rows, 3))

@@ -147,3 +147,22 @@ def test_the_gallery_lists_pictures_by_class_and_labels_them(page, tmp_path):
         saved(page, f"Labelled row {shown[1]['row']} ")
         assert server.get(f"rows/{shown[1]['row']}")["code"] == 1
         assert server.get("rows?search=photos") == []
+
+
+def test_a_new_fit_does_not_swap_the_similar_rows(page, server):
+    server.settled()
+    page.goto(f"{server.address}#explore")
+    page.locator("#line-1").click()
+    listed = page.locator(".similar .heading > .soft")
+    expect(listed).to_have_count(8)
+    before = listed.all_inner_texts()
+    nearest = [int(text.split()[1]) for text in before]
+    # Labels that part the row from its neighbours give it others.
+    server.change("label", rows=nearest[::2], name="owl")
+    server.change("label", rows=[3, 30, 41, 52], name="emu")
+    server.settled()
+    assert [line["row"] for line in server.get("rows/3")["similar"]] != nearest
+    expect(page.locator(".similar li").first).to_contain_text("owl")
+    expect(page.locator("#fitting")).to_have_text("Model up to date")
+    expect(page.locator(".detail[aria-busy]")).to_have_count(0)
+    assert listed.all_inner_texts() == before

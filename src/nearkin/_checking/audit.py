@@ -25,7 +25,7 @@ from nearkin._core.pipelines import last_step, refuse_tagger
 from nearkin._core.types import Data, Index, LabelArray, Mask
 from nearkin._core.validation import check_number
 from nearkin._core.wording import count, listed
-from nearkin._targets.predictions import Predictions, predict_rows, with_given
+from nearkin._targets.predictions import Predictions, predict_rows
 
 #: Unless asked otherwise, this share of the accepted rows must be right.
 DEFAULT_ACCEPT = 0.95
@@ -329,8 +329,8 @@ def audit(
             f"The answers are like {answers.tolist()[0]!r}, but the classes are like "
             f"{classes.tolist()[0]!r}. Use one type for both."
         )
-    result = with_given(
-        predict_rows(model, X), np.flatnonzero(known), np.searchsorted(classes, labels)
+    result = predict_rows(model, X).with_given(
+        np.flatnonzero(known), np.searchsorted(classes, labels)
     )
     every = np.full(len(rows), None)
     every[answered] = answers.tolist()

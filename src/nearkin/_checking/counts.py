@@ -47,3 +47,25 @@ def class_count(
     margin = scale / 2 + np.sqrt(scale**2 / 4 + scale * variance)
     shares = np.clip([share, share - margin, share + margin], 0, 1)
     return Estimate(*(n_seen + (n_others + n_beyond) * shares).tolist())
+
+
+def tag_counts(
+    probabilities: Array, known: Mask, left_out: Array, truth: Index
+) -> list[Estimate]:
+    """Return how many rows have each tag: the `known` cells, and the others' estimate.
+
+    The labelled rows stand in for a random sample. `left_out` has their probabilities
+    from fits that did not see them, and `truth` their cells, with -1 for unknown.
+    """
+    counts = []
+    for chances, is_known, seen, cells in zip(
+        probabilities.T, known.T, left_out.T, truth.T, strict=True
+    ):
+        has, n_open = cells[cells >= 0] == 1, int((~is_known).sum())
+        ends = np.array([chances[~is_known].sum(), 0, n_open])
+        if len(has):
+            every = np.append(seen[cells >= 0], chances[~is_known])
+            found = class_count(every, np.arange(len(has)), has)
+            ends = np.array([found.value, found.low, found.high]) - has.sum()
+        counts.append(Estimate(*(ends + chances[is_known].sum()).tolist()))
+    return counts

@@ -30,7 +30,7 @@ from nearkin._core.folds import n_testable
 from nearkin._core.labels import encode_labels
 from nearkin._core.record import for_codes, is_scaled
 from nearkin._core.sampling import learning_rows
-from nearkin._core.types import Array, Index, LabelArray
+from nearkin._core.types import Array, Index, LabelArray, Mask
 from nearkin._core.validation import check_count
 from nearkin._core.wording import count
 from nearkin.model_selection import PartlyLabeledKFold
@@ -72,6 +72,16 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class TagScores:
+    """The held-out rows that have a tag, and how often it was missed or added."""
+
+    tag: str
+    n_rows: int
+    n_missed: int
+    n_extra: int
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """What :meth:`Labelling.evaluate` found.
 
@@ -86,6 +96,9 @@ class Evaluation:
         Why the scores may mislead.
     commonest_class, commonest_error
         The class with most labels, and the error of always answering it.
+    by_tag : list
+        For tags, the first model's results on each: its `tag`, the `n_rows` that have
+        it, and how often it was missed (`n_missed`) or wrongly given (`n_extra`).
     """
 
     scores: list[Scores]
@@ -98,6 +111,22 @@ class Evaluation:
     tested: Index
     truth: Index
     probabilities: Array
+    by_tag: list[TagScores]
+
+    @property
+    def is_right(self) -> Mask:
+        """Which held-out rows the first method predicted rightly."""
+        return self.probabilities.argmax(axis=1) == self.truth
+
+    @property
+    def confidence(self) -> Array:
+        """How sure it was of each."""
+        return self.probabilities.max(axis=1)
+
+    @property
+    def rivals(self) -> Index:
+        """For each row, the position of the class that most tells against its label."""
+        return self.probabilities.argmax(axis=1)
 
     @property
     def n_tested(self) -> int:
@@ -123,7 +152,7 @@ def baseline() -> LogisticRegression:
     return _Baseline(max_iter=2000)
 
 
-def _baseline_for(X: Array) -> tuple[LogisticRegression, Array]:
+def baseline_for(X: Array) -> tuple[LogisticRegression, Array]:
     """Return the baseline and the rows as it takes them."""
     if not is_scaled(X):
         return baseline(), scale(X)
@@ -165,7 +194,7 @@ def _folds_of_groups(
     return [rows[test] for _, test in folds if len(test)]
 
 
-def _first_copies(X: Array, codes: Index) -> Index:
+def first_copies(X: Array, codes: Index) -> Index:
     """Return, for each labelled row, the first labelled row with the same numbers."""
     copies, rows = np.arange(len(codes)), np.flatnonzero(codes >= 0)
     _, first, inverse = np.unique(
@@ -190,7 +219,7 @@ def _test_folds(
     seed: int,
     warnings: list[str],
 ) -> list[Index]:
-    copies = _first_copies(X, codes)
+    copies = first_copies(X, codes)
     n_copies, together = int((copies != np.arange(len(codes))).sum()), True
     # In a table of a few categories all rows come again, so copies cannot stay
     # together.
@@ -257,7 +286,7 @@ def cross_validate(
         )
         for model in models
     ]
-    runs.append((BASELINE, *_baseline_for(X), np.flatnonzero(codes >= 0)))
+    runs.append((BASELINE, *baseline_for(X), np.flatnonzero(codes >= 0)))
     done = itertools.count(1)
     results = [
         held_out_probabilities(
@@ -292,4 +321,5 @@ def cross_validate(
         np.concatenate(folds),
         truth,
         results[0],
+        [],
     )

@@ -77,21 +77,54 @@ def macro_f1(truth: Index, predicted: Index, rng: np.random.Generator) -> Estima
     return _around(float(score(counts @ hits, counts @ misses)), draws)
 
 
-def macro_auc(truth: Index, probabilities: Array) -> Estimate:
-    """Return the mean one-against-the-rest AUC of the classes in `truth`.
+def micro_f1(truth: Index, predicted: Mask, rng: np.random.Generator) -> Estimate:
+    """Return the F1 of all known cells of tags together; `truth` has -1 for the others.
 
-    The interval is Newcombe's score interval, with the mean of the classes' variances,
-    which errs on the wide side for more than two classes.
+    The interval is from a Bayesian bootstrap of the rows, with a prior of half a right
+    and half a wrong row.
     """
-    classes, inside = np.unique(truth, return_counts=True)
-    value = float(
-        np.mean([roc_auc_score(truth == c, probabilities[:, c]) for c in classes])
+    right = ((truth == 1) & predicted).sum(axis=1)
+    wrong = ((truth >= 0) & (truth != predicted)).sum(axis=1)
+    kinds, counts = np.unique(
+        np.column_stack([right, wrong]), axis=0, return_counts=True
     )
-    pairs = float(np.mean(1 / (inside * (len(truth) - inside))))
+
+    def score(sums: Array) -> Array:
+        return 2 * sums[..., 0] / (2 * sums[..., 0] + sums[..., 1])
+
+    draws = rng.gamma(counts, size=(_DRAWS, len(counts))) @ kinds
+    value = float(score(counts @ kinds)) if kinds.any() else 1.0
+    return _around(value, score(draws + rng.gamma(0.5, size=draws.shape)))
+
+
+def tag_auc(truth: Index, probabilities: Array) -> Estimate:
+    """Return the mean AUC of the tags that are both present and absent in `truth`."""
+    columns = [
+        (cells[cells >= 0] == 1, chances[cells >= 0])
+        for cells, chances in zip(truth.T, probabilities.T, strict=True)
+        if {0, 1} <= set(cells.tolist())
+    ]
+    return _mean_auc(columns) if columns else Estimate(0.5, 0.0, 1.0)
+
+
+def macro_auc(truth: Index, probabilities: Array) -> Estimate:
+    """Return the mean one-against-the-rest AUC of the classes in `truth`."""
+    return _mean_auc([(truth == c, probabilities[:, c]) for c in np.unique(truth)])
+
+
+def _mean_auc(columns: list[tuple[Mask, Array]]) -> Estimate:
+    """Return the mean AUC of some pairs of truth and scores.
+
+    The interval is Newcombe's score interval, with the mean of their variances, which
+    errs on the wide side for more than two classes.
+    """
+    value = float(np.mean([roc_auc_score(*column) for column in columns]))
+    pairs = float(np.mean([1 / (has.sum() * (~has).sum()) for has, _ in columns]))
+    n_rows = max(len(has) for has, _ in columns)
 
     def excess(auc: float) -> float:
         overlap = (1 - auc) / (2 - auc) + auc / (1 + auc)
-        variance = auc * (1 - auc) * (1 + (len(truth) / 2 - 1) * overlap) * pairs
+        variance = auc * (1 - auc) * (1 + (n_rows / 2 - 1) * overlap) * pairs
         return (auc - value) ** 2 - Z_95**2 * variance
 
     inner = min(max(value, 1e-12), 1 - 1e-12)

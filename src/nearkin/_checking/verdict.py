@@ -42,6 +42,12 @@ class Verdict:
     #: many errors are left.
     n_found: int = 0
     expected_wrong: float | None = None
+    #: What `counts` are of: "class" or "tag".
+    noun: str = "class"
+
+    @property
+    def _having(self) -> str:
+        return "of class" if self.noun == "class" else "tagged"
 
     @property
     def sentence(self) -> str:
@@ -52,10 +58,10 @@ class Verdict:
             name = quoted(self.goal.find)
             claim = (
                 f"the {self.n_found:,} found so far are at least {asked} of all rows "
-                f"of class {name}"
+                f"{self._having} {name}"
             )
             if self.certified and not self.n_found:
-                return f"No row is of class {name}."
+                return f"No row is {self._having} {name}."
         if self.certified:
             return f"With 95% certainty, {claim}."
         start = f"It is not yet shown that {claim}"
@@ -98,9 +104,10 @@ class Verdict:
             ]
             named = f", such as {listed(rare, 4)}," if rare else ""
             found.append(
-                f"Within this promise, a class of up to {count(self.most_wrong, 'row')}"
-                f"{named} could be missed altogether among the predicted ones. To be "
-                "sure of such a class, search for it with `find`."
+                f"Within this promise, a {self.noun} of up to "
+                f"{count(self.most_wrong, 'row')}{named} could be missed altogether "
+                f"among the predicted ones. To be sure of such a {self.noun}, search "
+                "for it with `find`."
             )
         return found
 

@@ -8,12 +8,13 @@ from sklearn.utils import check_consistent_length, check_random_state
 from nearkin._core.errors import InputError
 from nearkin._core.labels import as_labels, labeled_mask, marks_class
 from nearkin._core.linalg import row_blocks
-from nearkin._core.pipelines import prepared, refuse_tagger
+from nearkin._core.pipelines import gives_tags, prepared
 from nearkin._core.record import with_record
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_count, check_rows, take_rows
 from nearkin._estimators.fitted import checked, classifier_of
 from nearkin._fewlabel.classifier import FewLabelClassifier
+from nearkin._fewlabel.tagger import checked_tags
 from nearkin._fewlabel.whitening import edge_scatter, whitening
 from nearkin._geometry.metric import Metric
 from nearkin._geometry.quadratic import LinearMetric
@@ -48,7 +49,8 @@ def suggest(
     X : array-like of shape (n_samples, n_features)
         Labelled and unlabelled rows.
     y : array-like of shape (n_samples,), default=None
-        The labels so far. None means that there are none.
+        The labels so far. None means that there are none. With a tagger as `model`,
+        they have a column for each tag.
     n_rows : int, default=10
         How many rows to choose.
     model : fitted classifier or pipeline, default=None
@@ -76,11 +78,12 @@ def suggest(
     if model is None:
         X = rows = with_record(check_rows(X), X)
     else:
-        refuse_tagger(model)
         model, X = classifier_of(model), prepared(model, X)
         rows = checked(model, X)
     known = np.zeros(len(rows), bool)
-    if y is not None:
+    if y is not None and gives_tags(model):
+        known = checked_tags(y, len(rows)).min(axis=1) >= 0
+    elif y is not None:
         y = as_labels(y)
         check_consistent_length(rows, y)
         if model is not None and marks_class(unlabeled, model.classes_):
@@ -127,6 +130,9 @@ def _doubt(classifier: Any, X: Data) -> Array:
     """Return how much a label is wanted near each row."""
     if classifier is None:
         return np.ones(len(X))
+    if gives_tags(classifier):
+        closeness = 1 - np.abs(2 * classifier.predict_proba(X) - 1)
+        return (closeness**2).sum(axis=1) + _LEAST_CLOSENESS
     if not hasattr(classifier, "predict_with_disagreement"):
         return _closeness(classifier.predict_proba(X))
     probabilities, disagreement = classifier.predict_with_disagreement(X)

@@ -1,6 +1,6 @@
 """``nearkin evaluate``."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from types import SimpleNamespace
 
 import polars as pl
@@ -14,9 +14,9 @@ from nearkin._labelling.output import write_frame
 def run(args: SimpleNamespace, session: Session) -> None:
     """Print cross-validated scores beside those of logistic regression."""
     outputs.check_paths(args)
-    methods = [
-        models.build(name, args) for name in dict.fromkeys(args.method) or [None]
-    ]
+    is_chosen = args.method or args.parameters or args.class_weight
+    names = dict.fromkeys(args.method) or [None] * bool(is_chosen)
+    methods = [models.build(name, args) for name in names]
     job = inputs.learning_job(args, session)
     result = job.evaluate(methods, folds=args.folds)
     session.warn_of(result.warnings)
@@ -43,6 +43,17 @@ def run(args: SimpleNamespace, session: Session) -> None:
     )
     for scores in result.scores[:-1]:
         session.say(scores.verdict)
+    if result.by_tag:
+        session.say(
+            "A row is an error unless its whole set is right; F1 pools all tags."
+        )
+        session.table(
+            ["tag", "rows", "missed", "wrongly given"],
+            [
+                [tag, *(f"{n:,}" for n in rest)]
+                for tag, *rest in map(astuple, result.by_tag)
+            ],
+        )
     session.finish(
         {
             "target": job.target,
@@ -53,6 +64,7 @@ def run(args: SimpleNamespace, session: Session) -> None:
                 "label": commonest,
                 "error": asdict(result.commonest_error),
             },
+            **({"tags": [*map(asdict, result.by_tag)]} if result.by_tag else {}),
             **outputs.announce(args, session),
         }
     )

@@ -4,7 +4,6 @@ from types import SimpleNamespace
 
 from nearkin._cli import inputs, outputs, summary
 from nearkin._cli.session import Session
-from nearkin._core.wording import quoted
 
 #: A sheet is in the output's format if a spreadsheet opens that.
 _SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -39,9 +38,10 @@ def run(args: SimpleNamespace, session: Session) -> None:
         paths = outputs.announce(args, session)
     else:
         summary.show_verdict(verdict.summary(), session, with_classes=False)
+        what = job.results.dataset.labelled.instruction
         session.say(
-            f"Open {sheet}, type each row's class into column {quoted(job.target)}, or "
-            "? if you cannot tell, and save it. Then run the same command again."
+            f"Open {sheet}, type each row's {what}, or ? if you cannot tell, "
+            "and save it. Then run the same command again."
         )
         paths = {"output": None, "report": None}
     session.finish({"sheet": sheet, "verdict": verdict.summary(), **paths})

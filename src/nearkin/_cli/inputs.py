@@ -64,6 +64,8 @@ def on_cluster(
             "--classes, --codebook, --guess, --save and --replace need the whole table "
             "in memory, so they do not apply with --scheduler."
         )
+    if isinstance(getattr(args, "target", None), tuple) or getattr(args, "tags", None):
+        raise InputError("--scheduler needs one class a row, and not several tags.")
     if getattr(args, "audit_files", ()) and (
         getattr(args, "report", None) or not uses_audit
     ):
@@ -159,6 +161,7 @@ def learning_job(
         job = Labelling(
             table,
             args.target,
+            tags=args.tags,
             classes=named_classes(args),
             labels=[*args.label_files, *itself] or None,
             audit=(large is None and getattr(args, "audit_files", ())) or None,
@@ -179,6 +182,8 @@ def learning_job(
         args.audit_files or job.results.ledger.audit
     ):
         raise InputError("--accept needs --audit; 'nearkin audit' draws the sample.")
+    if large is not None:
+        job.results.dataset.labelled.need_classes("--scheduler")
     outputs.check_paths_again(job, args)
     n_columns = len(job.encoded.columns)
     session.note(f"Learning from {count(n_columns, 'column')}.", job.notes)

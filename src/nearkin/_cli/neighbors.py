@@ -19,6 +19,7 @@ _FITTING = (
     "key",
     "saved",
     "unlabeled",
+    "tags",
     "match_case",
     "classes",
     "codebook",

@@ -50,6 +50,9 @@ def _given_options(args: SimpleNamespace, command: str) -> list[str]:
         value = getattr(args, name)
         if name == "data_rows":
             value = ":".join(str(end or "") for end in value)
+        if value is False:
+            words += option.secondary_opts
+            continue
         for item in value if isinstance(value, tuple) else [value]:
             words += [option.opts[0]] if item is True else [option.opts[0], str(item)]
     return words

@@ -96,8 +96,13 @@ def _row_range(ctx: Any, param: Any, value: str | None) -> tuple[Any, ...] | Non
     return tuple(int(end) if end else None for end in match.groups())
 
 
-def _needed_for_a_table(ctx: Any, param: Any, value: str | None) -> str | None:
+def _one_or_several(ctx: Any, param: Any, names: tuple[str, ...]) -> Any:
+    return names if len(names) > 1 else next(iter(names), None)
+
+
+def _needed_for_a_table(ctx: Any, param: Any, names: tuple[str, ...]) -> Any:
     """Require the column of labels, except with a folder or named classes."""
+    value = _one_or_several(ctx, param, names)
     # Click reads the options that were given before those that were not.
     table, classes, scheduler = map(ctx.params.get, ("table", "classes", "scheduler"))
     is_folder = isinstance(table, Path) and table.is_dir() and not is_zarr(table)
@@ -112,9 +117,11 @@ def _needed_for_a_table(ctx: Any, param: Any, value: str | None) -> str | None:
 
 def target(*, required: bool, help: str) -> Decorator:
     """Return the options that name the column of labels, and the classes."""
-    check = _needed_for_a_table if required else None
+    check = _needed_for_a_table if required else _one_or_several
     return together(
-        click.option("--target", "-t", callback=check, metavar="COLUMN", help=help),
+        click.option(
+            "--target", "-t", multiple=True, callback=check, metavar="COLUMN", help=help
+        ),
         click.option(
             "--classes",
             multiple=True,
@@ -191,7 +198,7 @@ scheduler = click.option(
 labels = target(
     required=True,
     help="The column of labels, by name or number. Empty cells are unlabelled. A "
-    "folder of pictures needs none.",
+    "folder of pictures needs none. Repeat it for tags that have a column each.",
 )
 report = click.option("--report", type=OUTPUT, help="Also write an HTML report here.")
 details = click.option(
@@ -285,6 +292,11 @@ preparing = together(
         multiple=True,
         metavar="TEXT",
         help="What marks an unlabelled row, in place of ?, NA and -1.",
+    ),
+    _override(
+        "--tags/--no-tags",
+        default=None,
+        help="Read a label such as a;b as several tags, or as one class.",
     ),
     _override(
         "--match-case", is_flag=True, help="Tell Aa from AA in labels and categories."

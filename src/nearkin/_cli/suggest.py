@@ -19,9 +19,12 @@ def run(args: SimpleNamespace, session: Session) -> None:
     numbers, paths = chosen.results["row"].to_list(), outputs.announce(args, session)
     rows = count(len(numbers), "row")
     if args.output and job.target is not None and args.output != args.table:
+        target = job.results.dataset.labelled
+        what = f"the classes of these {rows} into its column {quoted(job.target)}"
+        if target.noun == "tag":
+            what = f"each row's {target.instruction}"
         session.say(
-            f"Type the classes of these {rows} into its column {quoted(job.target)}. "
-            "Then ask for more, or put 'label' in place of 'suggest':"
+            f"Type {what}. Then ask for more, or put 'label' in place of 'suggest':"
         )
         following = command_line("suggest", args, labels=args.output, output="next")
         session.say(f"  {following}")

@@ -26,15 +26,15 @@ def show_verdict(
         sizes = [
             (entry["label"], f"{_estimate(entry):,.0f}") for entry in verdict["counts"]
         ]
-        session.table(["class", "rows, with a 95% interval"], sizes)
+        session.table([verdict["noun"], "rows, with a 95% interval"], sizes)
     for caveat in verdict["caveats"]:
         session.say(with_flags(caveat))
 
 
 def finish(summary: Summary, args: SimpleNamespace, session: Session) -> None:
     """End a command with the result of `Labelling.summary`."""
-    audit = summary["audit"]
-    header = ["class", "given", "predicted", "mean confidence"]
+    audit, tags = summary["audit"], summary.get("tags")
+    header = ["tag" if tags else "class", "given", "predicted", "mean confidence"]
     lines = [
         [
             entry["label"],
@@ -44,9 +44,11 @@ def finish(summary: Summary, args: SimpleNamespace, session: Session) -> None:
         ]
         for entry in summary["classes"]
     ]
-    if audit is not None:
-        header.append("in all, by the audit")
-        totals = {entry["label"]: _estimate(entry) for entry in audit["counts"]}
+    if audit is not None or (tags and summary["verdict"] is None):
+        header.append(
+            "in all, by the audit" if audit else "in all, with a 95% interval"
+        )
+        totals = {e["label"]: _estimate(e) for e in tags or audit["counts"]}
         lines = [[*line, f"{totals[line[0]]:,.0f}"] for line in lines]
     session.table(header, lines)
     if summary["n_predicted"]:
@@ -69,6 +71,11 @@ def finish(summary: Summary, args: SimpleNamespace, session: Session) -> None:
                 f"{_estimate(audit['accuracy']):.1%}. The ranges are 95% intervals."
             )
         session.say(with_flags(audit["verdict"]))
+    elif summary["n_predicted"] and tags:
+        session.say(
+            "The intervals hold only if the labelled rows are typical of the others. "
+            "'nearkin finish' certifies the whole table."
+        )
     elif summary["n_predicted"]:
         session.say(
             "These counts and confidences are estimates, and can be far off. 'nearkin "

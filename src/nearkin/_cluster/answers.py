@@ -26,7 +26,6 @@ from nearkin._labelling.matching import Matcher
 from nearkin._labelling.opening import open_with_model
 from nearkin._labelling.results import Results
 from nearkin._labelling.sources import check_answered, start_ledger
-from nearkin._targets.predictions import replace_rows
 
 _POOL_ROWS = 10_000
 
@@ -79,7 +78,7 @@ def pool_results(
             "Rows of the audit have labels too, so the model has learned from them. "
             "Leave one of the two files out."
         )
-    predictions = replace_rows(stored.predictions, here, fitted.fit.predictions[there])
+    predictions = stored.predictions.with_rows(here, fitted.fit.predictions[there])
     fit = Fit(
         dataset, ledger.training_labels, fitted.fit.estimator, fitted.fit.progress
     )

@@ -20,6 +20,7 @@ from nearkin._cluster.nearest import merged
 from nearkin._cluster.pieces import Piece, cut, joined
 from nearkin._cluster.sample import choose, unlabeled_limit
 from nearkin._core.errors import InputError
+from nearkin._core.pipelines import refuse_tagger
 from nearkin._core.sampling import sampled_ranks
 from nearkin._core.types import Index
 from nearkin._core.wording import count
@@ -38,7 +39,6 @@ from nearkin._labelling.results import Results
 from nearkin._labelling.reviewing import audit_summary
 from nearkin._labelling.summary import Summary, combined
 from nearkin._search.exact import without_own
-from nearkin._targets.predictions import stacked, widened
 
 
 def _task(function: Any, *arguments: Any) -> Any:
@@ -72,13 +72,13 @@ def _settled(sample: Results, pool: Results | None) -> tasks.Settled:
     name, threshold = sample.dataset.labelled.name, None
     numbers, result = (
         sample.table.row_numbers,
-        widened(sample.predictions, classes, places),
+        sample.predictions.widened(classes, places),
     )
     origins, cells = sample.origins, sample.table.cells[name]
     if pool is not None:
         both = np.concatenate([pool.table.row_numbers, numbers])
         numbers, firsts = np.unique(both, return_index=True)
-        result = stacked(pool.predictions, result)[firsts]
+        result = pool.predictions.followed_by(result)[firsts]
         origins = pl.concat([pool.origins, origins])[firsts]
         columns = [pool.table.cells[name].to_frame(), cells.to_frame()]
         cells = pl.concat(columns, how="vertical_relaxed").to_series()[firsts]
@@ -218,6 +218,7 @@ class LargeTable:
 
     def _shared(self, pipeline: Any) -> tuple[Any, list[Piece]]:
         """Return what the tasks share, and pieces that still fit as numbers."""
+        refuse_tagger(pipeline, "--scheduler")
         width = pipeline[-1].n_features_in_ + len(pipeline[-1].classes_)
         model = delayed(
             tasks.SharedModel(pipeline, self.conventions, self.without), traverse=False

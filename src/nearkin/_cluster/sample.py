@@ -54,7 +54,10 @@ def count_values(frame: Any, target: str) -> dict[Any, int]:
     """Return how often each value of `target` occurs in a piece; None is a gap."""
     values = _target(frame, target)
     if values.dtype.is_nested():
-        raise InputError(f"Column {quoted(target)} holds lists or records, not labels.")
+        raise InputError(
+            f"Column {quoted(target)} holds lists or records, but Dask needs one "
+            "class a row, and not several tags."
+        )
     counts = values.value_counts()
     _check_classes(len(counts), target)
     return dict(counts.iter_rows())

@@ -21,7 +21,7 @@ from nearkin._labelling.opening import open_with_model
 from nearkin._labelling.output import labelled_table
 from nearkin._labelling.summary import Summary, summarize
 from nearkin._persistence.atomic import atomic_path
-from nearkin._targets.predictions import Predictions, replace_rows, widened
+from nearkin._targets.predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +106,8 @@ def label(
     origins, claims, n_accepted = job.results.origins, [], 0
     if settled is not None:
         rows = settled.numbers - 1 - piece.offset
-        result = widened(result, settled.result.classes, settled.places)
-        result = replace_rows(result, rows, settled.result)
+        result = result.widened(settled.result.classes, settled.places)
+        result = result.with_rows(rows, settled.result)
         origins = origins.clone().scatter(rows, settled.origins)
         if settled.cells is not None:
             table = _with_labels(table, target.name, rows, settled.cells)

@@ -6,11 +6,12 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from nearkin._core.errors import InputError
-from nearkin._core.types import Data, Index, LabelArray, Mask
+from nearkin._core.types import Array, Data, Index, LabelArray, Mask
 
 UNLABELED = -1
 
@@ -163,3 +164,17 @@ def keyed_by_class(values: Mapping[Any, Any], classes: LabelArray) -> dict[Any, 
     """
     spelled = {str(name): name for name in classes.tolist()}
     return {spelled.get(key, key): value for key, value in values.items()}
+
+
+def tag_cells(Y: Data, n_rows: int) -> Array | None:
+    """Return a column of numbers for each tag, with -1 for gaps; None for other `Y`."""
+    try:
+        if sparse.issparse(Y):
+            Y = Y.toarray()
+        if np.ndim(Y) != 2 or len(Y) != n_rows or not np.shape(Y)[1]:
+            return None
+        if hasattr(Y, "isna"):
+            Y = Y.to_numpy(dtype=object, na_value=np.nan)
+        return np.nan_to_num(np.asarray(Y, dtype=np.float32), nan=-1, posinf=np.inf)
+    except (TypeError, ValueError):
+        return None

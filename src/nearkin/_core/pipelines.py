@@ -13,13 +13,17 @@ def last_step(model: Any) -> Any:
     return model[-1] if isinstance(model, Pipeline) else model
 
 
-def refuse_tagger(model: Any) -> None:
-    """Raise if `model` gives a row several tags, which would be misread as classes."""
-    final = last_step(model)
-    if getattr(final, "_gives_tags", False):
+def gives_tags(model: Any) -> bool:
+    """Return whether `model` gives a row several tags."""
+    return getattr(last_step(model), "_gives_tags", False)
+
+
+def refuse_tagger(model: Any, what: str = "this") -> None:
+    """Raise if `model` gives tags, which `what` would misread as classes."""
+    if gives_tags(model):
         raise InputError(
-            f"{type(final).__name__} gives a row several tags, but this needs one "
-            "class a row. Call the model's own methods from Python."
+            f"{type(last_step(model)).__name__} gives a row several tags, but {what} "
+            "needs one class a row."
         )
 
 

@@ -1,7 +1,7 @@
 """Pieces of messages.
 
 A message names an option in backquotes, as in "set `decimal`". The command line
-shows such a name as its flag.
+shows such a name as its flag, and "`tags=False`" as ``--no-tags``.
 """
 
 import re
@@ -9,10 +9,14 @@ import textwrap
 from collections.abc import Iterable
 
 
+def plural(noun: str) -> str:
+    """Return "rows" or "classes"."""
+    return noun + ("es" if noun.endswith("s") else "s")
+
+
 def count(number: int, noun: str) -> str:
     """Return "1 row" or "1,200 rows"."""
-    ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
-    return f"{number:,} {noun}{ending}"
+    return f"{number:,} {noun if number == 1 else plural(noun)}"
 
 
 def quoted(value: object) -> str:
@@ -31,10 +35,13 @@ def listed(items: Iterable[object], most: int = 6, *, quote: bool = True) -> str
 def with_flags(message: str) -> str:
     """Show the options that `message` names as the command line's flags."""
     # A user's value in quotes is matched first, so that it stays as it is.
-    pattern = r"""(?<!\w)(['"])(?:(?!\1)[^\\]|\\.)*\1|`([a-z_]+)`"""
-    return re.sub(
-        pattern, lambda m: "--" + m[2].replace("_", "-") if m[2] else m[0], message
-    )
+    pattern = r"""(?<!\w)(['"])(?:(?!\1)[^\\]|\\.)*\1|`([a-z_]+)(=False)?`"""
+
+    def flag(found: re.Match[str]) -> str:
+        start = "--no-" if found[3] else "--"
+        return start + found[2].replace("_", "-") if found[2] else found[0]
+
+    return re.sub(pattern, flag, message)
 
 
 def first_line(error: BaseException) -> str:

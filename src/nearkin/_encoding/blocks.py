@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearkin._core.labels import as_labels, labeled_mask
+from nearkin._core.labels import as_labels, labeled_mask, tag_cells
 from nearkin._core.tasks import TaskProgress
 from nearkin._core.types import Array, Data, Index
 from nearkin._encoding.columns.base import Column
@@ -83,8 +83,14 @@ def text_rows(
 
 
 def _classes(y: Data, n_rows: int) -> tuple[list[object], Index]:
-    """Return the classes and codes of any `y`; the classifier will judge it."""
+    """Return the classes and codes of any `y`; the classifier will judge it.
+
+    For a column of each tag, those are the tags' names and a code for each set.
+    """
     codes = np.full(n_rows, -1)
+    if (cells := tag_cells(y, n_rows)) is not None:
+        sets = np.unique(cells, axis=0, return_inverse=True)[1].ravel()
+        return [*getattr(y, "columns", ())], np.where(cells.max(axis=1) < 0, -1, sets)
     if y is None or np.asarray(y, dtype=object).shape != (n_rows,):
         return [], codes
     values = as_labels(y)

@@ -121,6 +121,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         What was guessed, each with the option that overrides it.
     target_name_ : str or None
         The name of `y`, if it had one. The command line names its output after it.
+    tag_form_ : dict or None
+        How the table wrote its tags, if a :class:`~nearkin.Labelling` found any.
     n_features_in_ : int
         Number of columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -145,6 +147,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     """
 
     _weights: Weights | None
+    tag_form_: dict[str, Any] | None
 
     def __init__(
         self,
@@ -351,6 +354,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             self.feature_names_in_ = np.array(frame.columns, dtype=object)
         name = getattr(y, "name", None)
         self.target_name_ = name if isinstance(name, str) and name else None
+        self.tag_form_ = None
 
         given = self._given_kinds(frame.columns)
         ignored = [name for name, kind in given.items() if kind == "ignored"]
@@ -579,4 +583,5 @@ class NumberReader(TableEncoder):
         self._columns = tuple(NumberColumn(n, np.full(5, np.nan), None) for n in names)
         self._means, self._usual_decimal = np.full(len(names), np.nan), None
         self._usual_measured, self._weights = float(len(names)), None
+        self.tag_form_ = None
         return self

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearkin._core.labels import labeled_mask
+from nearkin._core.labels import labeled_mask, tag_cells
 from nearkin._core.types import Data, Mask
 
 #: Fewer gaps than this, or fewer filled cells, are accidents and not a pattern.
@@ -26,6 +26,8 @@ def is_common(sizes: Data, n_rows: int) -> Data:
 
 def labeled_rows(y: Data, n_rows: int) -> Mask | None:
     """Return which rows have a label, or None if `y` does not tell."""
+    if (cells := tag_cells(y, n_rows)) is not None:
+        return cells.max(axis=1) >= 0
     if y is None or np.asarray(y, dtype=object).shape != (n_rows,):
         return None
     return labeled_mask(y, strict=True)

@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.tree import ExtraTreeRegressor
 
 from nearkin._core.caches import DropsCaches
-from nearkin._core.types import Array, Index
+from nearkin._core.types import Array, Index, Mask
 from nearkin._fewlabel.forest import Forest
 from nearkin._fewlabel.kernels import MAX_LANDMARKS, PENALTY
 from nearkin._fewlabel.spreading import searcher
@@ -34,6 +34,8 @@ _MOST_ROWS, _MOST_COLUMNS = 2000, 300
 #: A column's weight for a tag is their correlation to this power.
 _CUE_POWER = 7
 _FOLDS = 10
+#: The linear scorer picks one of these penalties, in units of the total variance.
+_LINEAR_PENALTIES = np.geomspace(0.03, 10, 6)
 #: Rows are averaged with their neighbours in the graph so many times.
 _SMOOTHING_STEPS = 2
 
@@ -60,6 +62,12 @@ def _kernel(Z: Array, landmarks: Array, width: float) -> Array:
     return 1 + np.exp(euclidean_distances(Z, landmarks) / -width)
 
 
+def _patterns(Y: Index) -> list[tuple[Mask, Index]]:
+    """Return each set of rows on which some tags are known, with those tags."""
+    patterns, groups = np.unique(Y.T >= 0, axis=0, return_inverse=True)
+    return [(rows, np.flatnonzero(groups == at)) for at, rows in enumerate(patterns)]
+
+
 def fit_tag_ridge(Z: Array, Y: Index) -> tuple[TagRidge, Array]:
     """Return the regression, and its exact leave-one-out scores.
 
@@ -71,9 +79,7 @@ def fit_tag_ridge(Z: Array, Y: Index) -> tuple[TagRidge, Array]:
     root = linalg.cholesky(K[: len(landmarks)] + _JITTER * identity)
     features = linalg.solve_triangular(root, K.T, trans="T").T
     weights, left_out = np.empty((len(landmarks), Y.shape[1])), np.empty(Y.shape)
-    patterns, groups = np.unique(Y.T >= 0, axis=0, return_inverse=True)
-    for group, known in enumerate(patterns):
-        tags = np.flatnonzero(groups.ravel() == group)
+    for known, tags in _patterns(Y):
         F, targets = features[known], Y[known][:, tags]
         solved = linalg.cho_solve(linalg.cho_factor(F.T @ F + PENALTY * identity), F.T)
         weights[:, tags] = solved @ targets
@@ -101,11 +107,8 @@ def _cue_weights(Z: Array, Y: Index) -> tuple[Array, Array, Array]:
 
 
 @dataclass(frozen=True, eq=False)
-class TagCues:
-    """A mean of regressions on single columns, in which a tag's best few dominate.
-
-    One word often decides a tag, and a distance over all words would drown it.
-    """
+class TagPlane:
+    """A linear score for each tag, held between 0 and 1."""
 
     slopes: Array
     intercepts: Array
@@ -115,13 +118,51 @@ class TagCues:
         return np.clip(Z @ self.slopes + self.intercepts, 0, 1)
 
 
-def fit_tag_cues(Z: Array, Y: Index) -> tuple[TagCues, Array]:
-    """Return the scorer, and its scores from cross-validation."""
+def fit_tag_cues(Z: Array, Y: Index) -> tuple[TagPlane, Array]:
+    """Return a mean of regressions on single columns, and its cross-validated scores.
+
+    A tag's best few columns dominate. One word often decides a tag, and a distance over
+    all words would drown it.
+    """
     folds, left_out = np.arange(len(Z)) % _FOLDS, np.empty(Y.shape)
     for fold in np.unique(folds):
         out = folds == fold
-        left_out[out] = TagCues(*_cue_weights(Z[~out], Y[~out])[1:]).predict(Z[out])
-    return TagCues(*_cue_weights(Z, Y)[1:]), left_out
+        left_out[out] = TagPlane(*_cue_weights(Z[~out], Y[~out])[1:]).predict(Z[out])
+    return TagPlane(*_cue_weights(Z, Y)[1:]), left_out
+
+
+def _least_squares(Z: Array, targets: Index) -> tuple[Array, Array, Array]:
+    """Return the slopes, intercepts and leave-one-out scores of the best ridge."""
+    center, means = Z.mean(axis=0), targets.mean(axis=0)
+    U, strengths, axes = np.linalg.svd(Z - center, full_matrices=False)
+    projected, unit = U.T @ (targets - means), Z.var(axis=0).sum() + TINY
+    fits = []
+    for penalty in unit * _LINEAR_PENALTIES:
+        kept = strengths**2 / (strengths**2 + penalty)
+        residuals = targets - means - (U * kept) @ projected
+        leverages = 1 / len(Z) + U**2 @ kept
+        left_out = targets - residuals / (1 - leverages)[:, None]
+        fits.append((((left_out.clip(0, 1) - targets) ** 2).sum(), penalty, left_out))
+    _, penalty, left_out = min(fits, key=lambda fit: fit[0])
+    slopes = (axes.T * (strengths / (strengths**2 + penalty))) @ projected
+    return slopes, means - center @ slopes, left_out
+
+
+def fit_tag_plane(Z: Array, Y: Index) -> tuple[TagPlane, Array]:
+    """Return a linear ridge regression, and its exact leave-one-out scores.
+
+    A text about two things is about the sum of a text about each. A linear rule then
+    finds combinations that no labelled row has, which a kernel does not.
+    """
+    model = TagPlane(np.zeros((Z.shape[1], Y.shape[1])), frequencies(Y))
+    left_out = np.tile(model.intercepts, (len(Z), 1))
+    for known, tags in _patterns(Y):
+        if known.sum() > 1:
+            slopes, intercepts, scores = _least_squares(Z[known], Y[known][:, tags])
+            model.slopes[:, tags], model.intercepts[tags] = slopes, intercepts
+            left_out[:, tags] = Z @ slopes + intercepts
+            left_out[np.ix_(known, tags)] = scores
+    return model, left_out.clip(0, 1)
 
 
 @dataclass(frozen=True, eq=False)

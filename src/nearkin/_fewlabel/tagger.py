@@ -13,13 +13,15 @@ from sklearn.utils import Tags
 
 from nearkin._core.errors import InputError
 from nearkin._core.floats import allow_underflow
+from nearkin._core.labels import tag_cells
 from nearkin._core.linalg import row_blocks
-from nearkin._core.record import blank_rows, is_scaled
+from nearkin._core.record import blank_rows, weighting_of
 from nearkin._core.threads import thread_pool
 from nearkin._core.types import Array, Data, Index, LabelArray, Mask
 from nearkin._core.validation import check_rows
 from nearkin._fewlabel.groundwork import Groundwork, groundwork_for
 from nearkin._fewlabel.members import Member
+from nearkin._fewlabel.new_tags import doubted, with_presumed
 from nearkin._fewlabel.rows import Table, as_table, draw_sample, validate_table
 from nearkin._fewlabel.sparse_views import SparseViews
 from nearkin._fewlabel.tag_rule import best_threshold, evidence, fit_rule
@@ -28,6 +30,7 @@ from nearkin._fewlabel.tag_scores import (
     fit_smoother,
     fit_tag_cues,
     fit_tag_forest,
+    fit_tag_plane,
     fit_tag_ridge,
     frequencies,
 )
@@ -40,6 +43,8 @@ _MAX_RANK, _MAX_UNLABELED = 100, 5000
 #: A table with values in under this share of its cells holds words or the like. To
 #: standardise it would let the rarest columns decide every distance.
 _FILLED_SHARE = 0.1
+#: If so many rows all have a tag, every row is taken to have one.
+_ROWS_FOR_NEVER = 10
 #: The scorers, in the order of the coordinates that `TagViews` gives them.
 _SCORERS: tuple[Callable[[Array, Index], tuple[Member, Array]], ...] = (
     fit_tag_ridge,
@@ -47,6 +52,7 @@ _SCORERS: tuple[Callable[[Array, Index], tuple[Member, Array]], ...] = (
     fit_tag_ridge,
     fit_tag_cues,
     fit_tag_forest,
+    fit_tag_plane,
 )
 
 
@@ -60,10 +66,11 @@ class TagViews:
     smoother: Smoother
 
     def transform(self, X: Table) -> tuple[Array, ...]:
-        """Return the rows whitened, smoothed over the graph, and thrice as columns."""
+        """Return the rows whitened, smoothed, thrice as columns, and only scaled."""
         plain, ranked, columns = self.views.transform(X)
         smoothed = self.smoother.transform(plain @ self.plain_factor.T)
-        return ranked @ self.ranked_factor.T, smoothed, columns, columns, columns
+        whitened = ranked @ self.ranked_factor.T
+        return whitened, smoothed, columns, columns, columns, plain
 
 
 def _tag_views(ground: Groundwork) -> TagViews:
@@ -73,35 +80,31 @@ def _tag_views(ground: Groundwork) -> TagViews:
     return TagViews(ground.views, ground.factor, ranked_factor, smoother)
 
 
-def _checked_tags(Y: Data, n_rows: int) -> Index:
+def checked_tags(Y: Data, n_rows: int) -> Index:
     """Return `Y` as 1, 0 and -1."""
     if Y is None:
         raise InputError(
             "FewLabelTagger requires y to be passed, but the target y is None."
         )
     wanted = "Y must hold 1 (has the tag), 0 (lacks it), or -1, None or NaN (unknown)"
-    try:
-        if sparse.issparse(Y):
-            Y = Y.toarray()
-        elif hasattr(Y, "isna"):
-            Y = Y.to_numpy(dtype=object, na_value=np.nan)
-        cells = np.asarray(Y, dtype=float)
-    except (TypeError, ValueError) as error:
+    shape = Y.shape if hasattr(Y, "shape") else np.asarray(Y, dtype=object).shape
+    is_numeric = (cells := tag_cells(Y, shape[0] if shape else 0)) is not None
+    holds_lists = len(shape) == 1 and any(np.ndim(v) or isinstance(v, set) for v in Y)
+    if holds_lists or (len(shape) == 2 and shape[1] and not is_numeric):
         raise InputError(
             f"{wanted}. sklearn.preprocessing.MultiLabelBinarizer makes such columns "
             "from lists of tags."
-        ) from error
-    if cells.ndim != 2 or not cells.shape[1]:
+        )
+    if cells is None:
         raise InputError(
-            f"Y must have a column for each tag, but has the shape {cells.shape}. For "
-            "one class a row, use FewLabelClassifier."
+            f"Y must have a column for each tag, but has the shape {shape}. For one "
+            "class a row, use FewLabelClassifier."
         )
     if len(cells) != n_rows:
         raise InputError(
             f"X and Y have inconsistent numbers of samples: {n_rows} and {len(cells)}. "
             "Fill rows without labels with -1 rather than leaving them out."
         )
-    cells = np.where(np.isnan(cells), -1, cells)
     if len(bad := np.argwhere(~np.isin(cells, (-1, 0, 1)))):
         row, column = bad[0]
         raise InputError(
@@ -129,9 +132,10 @@ def _name_scorer(X: Table, names: Data, n_tags: int) -> tuple[Array, Array] | No
 class FewLabelTagger(ClassifierMixin, BaseEstimator):
     """Give each row any number of tags, from a few labelled rows, with no settings.
 
-    Kernel regressions and a forest score all tags at once, in coordinates learned from
-    the unlabelled rows too. One logistic rule, fitted to their left-out scores and
-    shared by the tags, gives the probabilities, so a rare tag borrows its calibration.
+    Linear and kernel regressions and a forest score all tags at once, in coordinates
+    learned from the unlabelled rows too. One logistic rule, fitted to their left-out
+    scores and shared by the tags, gives the probabilities, so a rare tag borrows its
+    calibration.
 
     Attributes
     ----------
@@ -143,6 +147,9 @@ class FewLabelTagger(ClassifierMixin, BaseEstimator):
         The probability of every cell of the fit; a known cell has 1 or 0.
     threshold_ : float
         The probability above which a tag is given. It maximises the expected micro F1.
+    left_out_probabilities_, left_out_tags_ : ndarray of shape (n_labelled, n_tags)
+        For labelled rows, the probabilities from scorers that did not see them, and
+        their cells. These show how far the probabilities can be trusted.
     metric_ : LinearMetric
         The learned distance, for :class:`~nearkin.NeighborIndex`.
     n_features_in_ : int
@@ -177,24 +184,28 @@ class FewLabelTagger(ClassifierMixin, BaseEstimator):
             is unknown. A row of zeros says that no tag applies.
         name_rows : array-like of shape (n_tags, n_features), default=None
             For text: the tags' names, encoded as the rows of `X` were. The likeness to
-            a name counts as far as the labels bear it out.
+            a name counts as far as the labels bear it out. After a
+            :class:`~nearkin.tables.TableEncoder`, None takes the column names of `y`.
         """
-        blank, scaled = blank_rows(X), is_scaled(X)
+        blank, weighting = blank_rows(X), weighting_of(X)
         X = as_table(validate_table(self, X, reset=True))
-        Y = _checked_tags(y, X.shape[0])
+        Y = checked_tags(y, X.shape[0])
         is_labeled = Y.max(axis=1) >= 0
         if is_labeled.sum() < 2 or not (Y == 1).any():
             raise InputError(
                 "FewLabelTagger needs two labelled rows, and a tag on one of them; got "
                 f"{is_labeled.sum()} sample(s) with labels and {(Y == 1).sum()} tags."
             )
+        tags = [*y.columns] if hasattr(y, "columns") else None
+        if name_rows is None and tags and weighting is not None:
+            name_rows = np.nan_to_num(weighting.rows_named(tags))
         names = _name_scorer(X, name_rows, Y.shape[1])
         codes = np.full(len(Y), -1)
         codes[is_labeled] = np.unique(Y[is_labeled], axis=0, return_inverse=True)[
             1
         ].flat
         filled = X.nnz if isinstance(X, sparse.csr_array) else np.count_nonzero(X)
-        standardize = not scaled and filled >= _FILLED_SHARE * np.prod(X.shape)
+        standardize = weighting is None and filled >= _FILLED_SHARE * np.prod(X.shape)
         with thread_pool():
             sample = draw_sample(X, codes, _MAX_UNLABELED)
             ground = groundwork_for(
@@ -202,12 +213,23 @@ class FewLabelTagger(ClassifierMixin, BaseEstimator):
             )
             self._views, self._kept[:] = _tag_views(ground), [ground]
             self._names = names
-            labeled = sample.rows[is_labeled[sample.rows]]
-            left_out = self._learn(X[labeled], Y[labeled])
+            taught = with_presumed(Y[sample.rows])
+            is_taught = taught.max(axis=1) >= 0
+            labeled, taught = sample.rows[is_taught], taught[is_taught]
+            left_out = self._learn(X[labeled], taught)
+            if (is_doubted := doubted(taught, Y[labeled], left_out)).any():
+                taught[is_doubted] = -1
+                left_out = self._learn(X[labeled], taught)
             probabilities = self._probabilities(X, blank)
         # A model is too sure of the cells that it learned from.
-        probabilities[labeled] = np.where(
-            Y[labeled] >= 0, left_out, probabilities[labeled]
+        probabilities[labeled] = np.where(taught >= 0, left_out, probabilities[labeled])
+        # A row of which little is known was picked out for the tag that it has.
+        is_typical = 2 * (Y[labeled] >= 0).sum(axis=1) > Y.shape[1]
+        self.left_out_probabilities_ = left_out[is_typical]
+        self.left_out_tags_ = Y[labeled][is_typical].astype(np.int8)
+        is_whole = Y.min(axis=1) >= 0
+        self._is_never_empty = bool(
+            is_whole.sum() >= _ROWS_FOR_NEVER and Y[is_whole].any(axis=1).all()
         )
         self.threshold_ = best_threshold(probabilities)
         self.label_distributions_ = np.where(Y >= 0, Y, probabilities)
@@ -216,11 +238,11 @@ class FewLabelTagger(ClassifierMixin, BaseEstimator):
         factor = separating(ground.factor, plain, memberships)
         self.metric_ = named_as(LinearMetric(factor, ground.views.plain), self)
         self.classes_: LabelArray = (
-            np.array(list(y.columns), dtype=object)
-            if hasattr(y, "columns")
-            else np.arange(Y.shape[1])
+            np.arange(Y.shape[1]) if tags is None else np.array(tags, dtype=object)
         )
-        self.transduction_ = self._given(self.label_distributions_)
+        self.transduction_ = np.where(
+            Y >= 0, Y, self.tags_for(self.label_distributions_)
+        )
         return self
 
     def _learn(self, X: Table, Y: Index) -> Array:
@@ -252,8 +274,12 @@ class FewLabelTagger(ClassifierMixin, BaseEstimator):
             probabilities[blank] = self._shares
         return probabilities
 
-    def _given(self, probabilities: Array) -> Index:
-        return (probabilities > self.threshold_).astype(np.intp)
+    def tags_for(self, probabilities: Array) -> Index:
+        """Return the 1 and 0 that `predict` would for these `probabilities`."""
+        tags = probabilities > self.threshold_
+        if self._is_never_empty:
+            tags[np.arange(len(tags)), probabilities.argmax(axis=1)] = True
+        return tags.astype(np.intp)
 
     @cached_property
     def _kept(self) -> list[Groundwork]:
@@ -283,13 +309,16 @@ class FewLabelTagger(ClassifierMixin, BaseEstimator):
         return self._probabilities(validate_table(self, X), blank_rows(X))
 
     def predict(self, X: Data) -> Index:
-        """Return 1 for each tag whose probability is above `threshold_`, or else 0."""
-        return self._given(self.predict_proba(X))
+        """Return 1 for each tag whose probability is above `threshold_`, or else 0.
+
+        If ten or more rows are labelled and each has a tag, so has every other row.
+        """
+        return self.tags_for(self.predict_proba(X))
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """Return the micro F1 on the known cells of `y`; 1 if neither side has tags."""
         predicted = self.predict(X)
-        Y = _checked_tags(y, len(predicted))
+        Y = checked_tags(y, len(predicted))
         if Y.shape != predicted.shape:
             raise InputError(
                 f"Y has {Y.shape[1]} tags, but the model has {predicted.shape[1]}."

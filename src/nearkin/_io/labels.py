@@ -63,7 +63,7 @@ def _is_slip(typed: str, meant: str) -> bool:
     return is_near and len(meant) > 3 and typed[-2:-1] not in (" ", "_", "-")
 
 
-def likely_typos(labels: pl.Series) -> dict[str, str]:
+def likely_typos(labels: pl.Series, noun: str = "class") -> dict[str, str]:
     """Return a warning for each lone label that is nearly a larger class's name."""
     text = as_text(labels).drop_nulls().alias("name")
     counts = text.filter(~text.str.contains("[0-9]")).value_counts().sort("name")
@@ -71,7 +71,7 @@ def likely_typos(labels: pl.Series) -> dict[str, str]:
     common = [name for name, size in sizes if size > 1]
     return {
         name: f"In column {quoted(labels.name)}, {quoted(name)} occurs once and is a "
-        f"class of its own. Should it be {quoted(close[0])}?"
+        f"{noun} of its own. Should it be {quoted(close[0])}?"
         for name, size in sizes
         if size == 1
         and (close := [k for k in common if _is_slip(name.lower(), k.lower())])
@@ -103,21 +103,22 @@ def _stand_in(
     return _STAND_INS
 
 
-def _warn_of_lists(name: str, groups: pl.DataFrame, warnings: list[str]) -> None:
-    """Point out classes such as "a;b", which seem to be several."""
-    classes, lists = set(groups["key"]), []
-    for key, shown in zip(groups["key"], groups["spellings"].list.first(), strict=True):
+def seeming_lists(labels: pl.Series) -> list[str]:
+    """Return a warning about classes such as "a;b", which seem to be several."""
+    names = as_text(labels).drop_nulls().unique(maintain_order=True)
+    keys, lists = value_keys(tidy(names, ()), match_case=False).to_list(), []
+    classes = set(keys)
+    for key, shown in zip(keys, names, strict=True):
         parts = re.split(r" ?[;|,+/&] ?| and ", key)
         known = [part in classes for part in parts]
         joined = all(known) or re.search("[;|]", key) or ("," in key and any(known))
         if joined and len(parts) > 1 and all(parts):
             lists.append(shown)
-    if lists:
-        warnings.append(
-            f"In column {quoted(name)}, some cells seem to hold several labels: "
-            f"{listed(lists, 3)}. Each is read as a class of its own, since a row gets "
-            "one class."
-        )
+    warning = (
+        f"In column {quoted(labels.name)}, some cells seem to hold several labels: "
+        f"{listed(lists, 3)}. Each is read as a class of its own."
+    )
+    return [warning] if lists else []
 
 
 def cased_classes(cells: pl.Series) -> tuple[str, ...]:
@@ -125,6 +126,34 @@ def cased_classes(cells: pl.Series) -> tuple[str, ...]:
     keys = distinct_keys(tidy(without_lists(unnamed(cells))), match_case=False)
     folded = keys.drop_nulls().unique().str.to_lowercase()
     return tuple(folded.filter(folded.is_duplicated()).unique().sort())
+
+
+def label_keys(
+    cells: pl.Series, unlabeled: Sequence[str] | None, warnings: list[str]
+) -> pl.Series:
+    """Return a key for each cell's spellings, and null where a row is unlabelled."""
+    unlabeled = [unlabeled] if isinstance(unlabeled, str) else unlabeled
+    name, cells = cells.name, unnamed(cells)
+    if unlabeled is None and cells.dtype == pl.Enum:
+        return declared_keys(cells)
+    text = tidy(cells, unlabeled)
+    if unlabeled is not None:
+        markers = value_keys(pl.Series(unlabeled, dtype=pl.String), match_case=False)
+        return blank_out(value_keys(text, match_case=False), markers.to_list())
+    dashes = [] if (text == "+").any() else ["-", "--", "\u2013", "\u2014"]
+    text = blank_out(text, [".", *dashes])  # Statistics packages write a period.
+    keys = value_keys(text, match_case=False)
+    marked = tidy(cells.filter(keys.is_null()), ()).drop_nulls()
+    if len(marked) and keys.null_count() > len(marked):
+        warnings.append(
+            f"In column {quoted(name)}, {listed(marked.unique().sort())} is read "
+            f"as unlabelled ({count(len(marked), 'row')}), like the empty cells. "
+            "If it is a class, set `unlabeled` to ''."
+        )
+    keys = blank_out(keys, _stand_in(name, keys, text, warnings))
+    if (keys == "-1").any() and _minus_one_is_a_gap(name, keys, warnings):
+        keys = blank_out(keys, ["-1"])
+    return keys
 
 
 def read_labels(
@@ -139,32 +168,14 @@ def read_labels(
     Letter case matters in the classes of `cased`, by default the `cased_classes`.
     """
     warnings: list[str] = []
-    unlabeled = [unlabeled] if isinstance(unlabeled, str) else unlabeled
     name, cells = cells.name, without_lists(unnamed(cells))
-    text = tidy(cells, unlabeled)
-    if unlabeled is None:
-        dashes = [] if (text == "+").any() else ["-", "--", "\u2013", "\u2014"]
-        text = blank_out(text, [".", *dashes])  # Statistics packages write a period.
-    keys = value_keys(text, match_case=match_case)
-    if cased := cased_classes(cells) if cased is None else cased:
-        is_cased = keys.is_in(cased).fill_null(False)
-        keys = value_keys(text, match_case=True).zip_with(is_cased, keys)
-    if unlabeled is None and cells.dtype == pl.Enum:
-        text = keys = declared_keys(cells)
-    elif unlabeled is not None:
-        markers = value_keys(pl.Series(unlabeled, dtype=pl.String), match_case=False)
-        keys = blank_out(keys, markers.to_list())
-    else:
-        marked = tidy(cells.filter(keys.is_null()), ()).drop_nulls()
-        if len(marked) and keys.null_count() > len(marked):
-            warnings.append(
-                f"In column {quoted(name)}, {listed(marked.unique().sort())} is read "
-                f"as unlabelled ({count(len(marked), 'row')}), like the empty cells. "
-                "If it is a class, set `unlabeled` to ''."
-            )
-        keys = blank_out(keys, _stand_in(name, keys, text, warnings))
-        if (keys == "-1").any() and _minus_one_is_a_gap(name, keys, warnings):
-            keys = blank_out(keys, ["-1"])
+    text = keys = label_keys(cells.alias(name), unlabeled, warnings)
+    if unlabeled is not None or cells.dtype != pl.Enum:
+        text = tidy(cells, ()).set(keys.is_null(), None)
+        cased = cased_classes(cells) if cased is None else cased
+        if match_case or cased:
+            is_cased = keys.is_in(cased).fill_null(False) | match_case
+            keys = value_keys(text, match_case=True).zip_with(is_cased, keys)
 
     groups = spellings(text, keys)
     if merged := merged_spellings(groups):
@@ -172,7 +183,6 @@ def read_labels(
             f"In column {quoted(name)}, these are read as one class: "
             f"{listed(merged, quote=False)}. Set `match_case` if letter case matters."
         )
-    _warn_of_lists(name, groups, warnings)
     # Each class comes back as it was typed, in the column's own type.
     typed = cells.dtype.is_integer() or cells.dtype == pl.Boolean
     source = cells if typed else as_text(cells).str.strip_chars()

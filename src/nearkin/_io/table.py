@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from nearkin._core.types import Index
-from nearkin._io.labels import likely_typos, read_labels
+from nearkin._io.labels import likely_typos, read_labels, seeming_lists
 from nearkin._io.names import find_column
 
 
@@ -103,7 +103,7 @@ class Table:
         """
         name = find_column(target, self.cells.columns)
         labels, doubts = read_labels(self.cells[name], unlabeled, match_case=match_case)
-        for doubt in (*doubts, *likely_typos(labels).values()):
+        for doubt in (*doubts, *seeming_lists(labels), *likely_typos(labels).values()):
             warnings.warn(doubt, stacklevel=2)
         features = self.cells.clone()
         for column in {name, *self.annotations}:

@@ -1,5 +1,6 @@
 """The steps of finishing a table by asking for its answers in batches."""
 
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -17,6 +18,12 @@ from nearkin._labelling.finishing import Request, with_goal
 from nearkin._labelling.ledger import Ledger
 from nearkin._labelling.output import rows_to_answer
 from nearkin._labelling.results import Results
+from nearkin._targets.tag_sets import NO_TAG
+
+#: Gets a frame of rows, and returns an answer for each line.
+Ask = Callable[[pl.DataFrame], Iterable[Any]]
+#: The values that may hold the tags of one row.
+_SEVERAL = (list, tuple, set, frozenset, np.ndarray, pl.Series)
 
 
 class Step(NamedTuple):
@@ -26,13 +33,18 @@ class Step(NamedTuple):
     request: Request
 
 
+def _plain(value: Any) -> Any:
+    """Return a value in one of Python's own types, and a row's tags as a JSON list."""
+    if isinstance(value, _SEVERAL):
+        return json.dumps([str(tag) for tag in value] or [NO_TAG], ensure_ascii=False)
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def answers_of(
     dataset: Dataset, ledger: Ledger, rows: Index, values: Iterable[Any], source: str
 ) -> Answers:
     """Return the answers that some Python values stand for; a gap is no label."""
-    plain = [
-        value.item() if isinstance(value, np.generic) else value for value in values
-    ]
+    plain = [*map(_plain, values)]
     # NaN and the gaps of pandas are the values that are not equal to themselves.
     plain = [value if (value == value) is True else None for value in plain]
     if len(plain) != len(rows):
@@ -66,16 +78,17 @@ def next_step(
     )
 
 
-def answered(
-    dataset: Dataset, step: Step, ask: Callable[[pl.DataFrame], Iterable[Any]]
-) -> Ledger:
+def answered(dataset: Dataset, step: Step, ask: Ask) -> Ledger:
     """Return the ledger with what `ask` says about the rows of a step."""
     ledger, (rows, origin, predicted, confidence) = step
     frame = rows_to_answer(dataset, rows, None).frame
-    values = ask(frame.drop(frame.columns[1]))
+    values = ask(frame.drop(frame.columns[1 : 1 + len(dataset.labelled.column_names)]))
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise InputError("`ask` must return a list, with a class for each line.")
     answers = answers_of(dataset, ledger, rows, values, "ask")
+    # Skipping a row leaves what is known of some of its tags.
+    kept = zip(answers.labels, map(ledger.label_of, rows), strict=True)
+    answers = replace(answers, labels=tuple(new or old for new, old in kept))
     ledger = ledger.add(
         replace(answers, origin=origin, predicted=predicted, confidence=confidence)
     )

@@ -13,7 +13,6 @@ from nearkin._checking.sequential import RISK, Bet
 from nearkin._core.types import Index, Mask
 from nearkin._labelling.events import Check
 from nearkin._labelling.ledger import NO_CLASS, Ledger
-from nearkin._targets.base import Target
 
 #: A check bets all but this share of its wealth, so the next never starts with nothing.
 _RESERVE = 0.1
@@ -25,7 +24,6 @@ class Evidence:
 
     check: Check
     ledger: Ledger
-    target: Target
 
     @cached_property
     def bet(self) -> Bet:
@@ -40,17 +38,16 @@ class Evidence:
     @cached_property
     def truth(self) -> Index:
         """The code of each row's answer."""
-        return np.where(
-            self.check.rows < 0, NO_CLASS, self.ledger.codes[self.check.rows]
-        )
+        rows = self.check.rows
+        return np.where(rows < 0, NO_CLASS, self.ledger.whole_codes[rows])
 
     @cached_property
     def is_error(self) -> Mask:
         """Which rows count as errors if they are drawn now; one with no answer does."""
         if self.check.find is None:
-            wrong = self.target.loss(self.truth, self.predicted)
+            wrong = self.truth != self.predicted
         else:
-            wrong = self.truth == self.ledger.codes_of([self.check.find])[0]
+            wrong = self.ledger.have(self.check.find, self.truth)
         return wrong | (self.truth == NO_CLASS)
 
     @cached_property
@@ -59,7 +56,7 @@ class Evidence:
         rows = self.check.rows
         if self.check is not self.ledger.check:
             return len(rows)
-        is_waiting = (rows < 0) | self.ledger.is_open[rows]
+        is_waiting = (rows < 0) | (self.ledger.is_open[rows] & (self.truth == NO_CLASS))
         return int(is_waiting.argmax()) if is_waiting.any() else len(rows)
 
     @property
@@ -113,12 +110,10 @@ def log_goal(wealth: float) -> float:
     return float(np.log((1 / (RISK * wealth) - _RESERVE) / (1 - _RESERVE)))
 
 
-def starting_wealth(ledger: Ledger, target: Target) -> float:
+def starting_wealth(ledger: Ledger) -> float:
     """Return what the checks that were given up have left of the first one's wealth.
 
     No check starts with more than the last, so all together have the risk of one.
     """
-    shares = [
-        Evidence(check, ledger, target).wealth_left for check in ledger.past_checks
-    ]
+    shares = [Evidence(check, ledger).wealth_left for check in ledger.past_checks]
     return float(np.prod(shares))

@@ -11,13 +11,15 @@ from nearkin._choosing.rare import likeliness, word_weights
 from nearkin._core.types import Array, Index, Mask
 from nearkin._io.cells import as_text
 from nearkin._labelling.dataset import Dataset
-from nearkin._labelling.fit import Fit, as_objects
+from nearkin._labelling.fit import Fit
 from nearkin._labelling.guesses import suspicion
 from nearkin._labelling.ledger import Ledger
 
 #: Toward a goal, the first so many labels are spread over the table, so that each class
 #: is met. After that a label does most good where the model is least sure.
 _SPREAD_LABELS = 60
+#: An answered row is offered again if a later tag has this chance there.
+_WORTH_REVISITING = 0.25
 
 _WORDS: WeakKeyDictionary[Dataset, sparse.csr_array | None] = WeakKeyDictionary()
 
@@ -30,20 +32,19 @@ def _highest(scores: Array, among: Mask, count: int) -> Index:
 def informative_rows(fit: Fit, among: Mask, count: int, seed: int) -> Index:
     """Return a varied batch of doubtful rows or, with guesses, the most suspect."""
     # A label for a row without measurements teaches nothing.
-    among = among & ~fit.encoded.blank & ~fit.is_labelled
+    among = among & ~fit.encoded.blank & ~fit.is_settled
     if not among.any():
         return np.empty(0, np.intp)
     if fit.dataset.guess is not None and fit.has_model:
         return _highest(
             suspicion(fit.dataset, fit.names, fit.predictions), among, count
         )
-    usable = np.flatnonzero(among | fit.is_labelled)
+    usable = np.flatnonzero(among | fit.is_settled)
     model = fit.model if fit.has_model else None
     fit.progress("Choosing rows", 0, 0)
-    labels = np.where(fit.is_labelled, as_objects(fit.fitted_labels), None)  # type: ignore[call-overload]
     chosen = suggest(
         fit.encoded.X[usable],
-        labels[usable],
+        fit.answers[usable],
         min(count, int(among.sum())),
         model=model,
         unlabeled=None,
@@ -80,13 +81,22 @@ def teaching_order(fit: Fit, find: str | None) -> Index:
     if find is None:
         scores = fit.dataset.labelled.doubt(fit.best_guess)
     else:
-        is_found = np.isin(
-            fit.taught.codes,
-            [c for c, name in enumerate(fit.taught.classes) if name == find],
-        )
+        labels = [*fit.taught.labels, None]
+        said = fit.dataset.labelled.memberships(labels, [find])[fit.taught.codes, 0]
         chances = error_chances(fit, find)
-        scores = likeliness(chances, _words(fit.dataset), fit.is_labelled, is_found)
+        scores = likeliness(chances, _words(fit.dataset), said >= 0, said == 1)
     return np.argsort(-scores, kind="stable")
+
+
+def rows_to_revisit(fit: Fit, ledger: Ledger) -> Index:
+    """Return the answered rows that may well have a tag which came after them."""
+    rows = np.flatnonzero(ledger.is_outdated & ledger.is_open)
+    if not (len(rows) and fit.has_model):
+        return rows[:0]
+    labels = [ledger.label_of(row) for row in rows.tolist()]
+    is_unknown = ledger.target.memberships(labels, fit.names) < 0
+    chances = (fit.predictions.probabilities[rows] * is_unknown).max(axis=1)
+    return rows[_highest(chances, chances >= _WORTH_REVISITING, len(rows))]
 
 
 def should_spread(fit: Fit, ledger: Ledger) -> bool:

@@ -68,6 +68,10 @@ def check_agreement(dataset: Dataset, entries: pl.DataFrame) -> None:
     )
     more = f", and {count(len(rows) - 1, 'other row')} differ too" * (len(rows) > 1)
     start = f"Row {dataset.table.row_numbers[rows[0]]} is {first}, but {second}{more}."
-    offered = Ledger(0, map(ClassAdded, entries["label"].unique().sort().drop_nulls()))
+    offered = Ledger(
+        0,
+        map(ClassAdded, entries["label"].unique().sort().drop_nulls()),
+        dataset.target,
+    )
     sheet = rows_to_answer(dataset, rows, offered, listing[CONFLICT])
     raise ConflictError(" ".join([start, *_agreements(entries)]), sheet)

@@ -13,20 +13,19 @@ from sklearn.base import clone
 from nearkin._core.errors import InputError
 from nearkin._core.tasks import TaskProgress
 from nearkin._core.types import Data, Index
-from nearkin._core.wording import listed, quoted
+from nearkin._core.wording import listed
 from nearkin._encoding.encoded import Encoded
 from nearkin._encoding.encoder import TableEncoder
 from nearkin._encoding.kinds import column_options
 from nearkin._io.cells import unnamed
 from nearkin._io.folders import FOLDER, IMAGE
 from nearkin._io.frames import table_of_frame
-from nearkin._io.labels import cased_classes
 from nearkin._io.names import find_column, match_names, unique_names
 from nearkin._io.read import read_table
 from nearkin._io.table import Table
 from nearkin._labelling.row_ids import Ids, row_ids
+from nearkin._labelling.targets import find_columns, target_for
 from nearkin._targets.base import Target
-from nearkin._targets.classes import Classes
 
 #: The column of an output that holds the notes on its rows.
 NOTE_COLUMN = "label_note"
@@ -46,9 +45,10 @@ def as_table(source: Data) -> Table:
     return table_of_frame(source)
 
 
-def earlier_results(columns: Sequence[str], target: str) -> list[str]:
+def earlier_results(columns: Sequence[str], target: Target) -> list[str]:
     """Return the columns that an earlier run added, which give the labels away."""
-    first = re.compile(rf"predicted_{re.escape(target)}(_\d+)?")
+    names = "|".join(map(re.escape, {target.name, *target.column_names}))
+    first = re.compile(rf"predicted_({names})(_\d+)?")
     found: list[str] = []
     for name in columns:
         if first.fullmatch(name) or (found and re.fullmatch(_RESULTS, name)):
@@ -74,6 +74,14 @@ def positions(numbers: Sequence[int] | None, table: Table) -> Index:
             f"here from {known[0]} to {known[-1]}."
         )
     return np.searchsorted(known, numbers)
+
+
+def own_cells(table: Table, target: Target | None) -> pl.Series:
+    """Return a table's labels in one column, which is empty if it has none."""
+    if target is None or target.column_names[0] not in table.cells.columns:
+        return pl.Series(dtype=pl.String).clear(len(table.cells))
+    own = pl.DataFrame([table.cells[name] for name in target.column_names])
+    return unnamed(target.gathered(own)[target.name])
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,18 +111,16 @@ class Dataset:
             raise InputError("This needs labels; give the table's `target` column.")
         return self.target
 
-    @property
+    @cached_property
     def own_cells(self) -> pl.Series:
         """The table's own column of labels, which is empty if it has none."""
-        if self.target is not None and self.target.name in self.table.cells.columns:
-            return unnamed(self.table.cells[self.target.name])
-        return pl.Series(dtype=pl.String).clear(len(self))
+        return own_cells(self.table, self.target)
 
     @property
     def content(self) -> list[pl.Series]:
         """The columns besides the labels and the results of earlier runs."""
-        name, cells = self.labelled.name, self.table.cells
-        hidden = {name, *earlier_results(cells.columns, name)}
+        target, cells = self.labelled, self.table.cells
+        hidden = {*target.column_names, *earlier_results(cells.columns, target)}
         return [column for column in cells if column.name not in hidden]
 
     @cached_property
@@ -142,21 +148,12 @@ def _named_columns(values: Data, columns: list[str]) -> list[str]:
     return [find_column(name.strip(), columns) for part in parts for name in part]
 
 
-def _find_target(name: str, columns: list[str]) -> tuple[str, InputError | None]:
-    """Return the column of labels and, if the table lacks it, the error for that."""
-    try:
-        return find_column(name, columns), None
-    except InputError as error:
-        if name.isdecimal() or not name.strip():
-            raise
-        return name, error
-
-
 def read_dataset(
     table: Table,
-    target: str | None,
+    target: str | Sequence[str] | None,
     settings: TableEncoder,
     *,
+    tags: bool | None,
     unlabeled: Sequence[str] | None,
     key: str | None,
     group: str | None,
@@ -172,49 +169,50 @@ def read_dataset(
         None if name is None else find_column(str(name), columns)
         for name in (key, group, guess)
     )
+    names = list[str]()
     if target is not None:
-        target, no_column = _find_target(str(target), columns)
-    if guess is not None and guess == target:
+        names, no_column = find_columns(target, columns)
+    if guess in names:
         raise InputError(
             "`guess` and `target` name the same column. Give `target` a new name, for "
             "the column that will hold the answers."
         )
-    given, every = (
-        settings.get_params(),
-        [*columns, *([str(target)] if no_column else [])],
-    )
+    given, every = settings.get_params(), [*columns, *(names if no_column else [])]
     named = {
         option: _named_columns(given[option], every) for option in column_options()
     }
     labels = pl.Series(dtype=pl.String).clear(len(table.cells))
-    if target is not None:
-        if unlabeled is None and table.cells.schema.get(target) == pl.Enum:
-            unlabeled = ["?"]  # The file declares its other values to be classes.
-        kind = Classes(
-            target, unlabeled, settings.match_case, target in named["categorical"]
+    if names:
+        kind = target_for(
+            table.cells,
+            names,
+            tags=tags,
+            unlabeled=unlabeled,
+            match_case=settings.match_case,
+            is_categorical=names[0] in named["categorical"],
         )
-        if no_column is None:
-            kind = replace(kind, cased=cased_classes(table.cells[target]))
-            labels = kind.parse(table.cells[target])[0]
-    chosen = {name for names in named.values() for name in names}
+        labels = kind.parse(own_cells(table, kind))[0].alias(kind.name)
+    elif tags:
+        raise InputError("`tags` needs a `target` column.")
+    chosen = {name for listing in named.values() for name in listing}
     if table.format == FOLDER and IMAGE not in chosen:
         named["images"].append(IMAGE)
-    earlier = [] if target is None else earlier_results(columns, target)
+    earlier = [] if kind is None else earlier_results(columns, kind)
     earlier = [name for name in earlier if name not in chosen]
     named["ignore"] += [*earlier, *filter(None, (key, group, guess))]
     encoder = clone(settings).set_params(
-        **{k: [n for n in names if n != target] or None for k, names in named.items()}
+        **{k: [n for n in own if n not in names] or None for k, own in named.items()}
     )
-    features = without_columns(table, [target or ""]).cells
+    features = without_columns(table, names).cells
     if features.is_empty():
         raise InputError(
-            f"The table has no column besides {quoted(target)}. If it should have "
+            f"The table has no column besides {listed(names)}. If it should have "
             "more, set `separator`."
         )
     progress("Preparing the columns", 0, 0)
     encoded = encoder.fit_encode(
         features,
-        labels.alias(target or ""),
+        labels,
         annotations=table.annotations,
         folder=table.folder,
         progress=progress,
@@ -223,7 +221,7 @@ def read_dataset(
     if earlier:
         notes.append(f"Ignored the results of an earlier run: {listed(earlier)}.")
     if no_column is not None:
-        notes.append(f"Added the column {quoted(target)} for labels.")
+        notes.append(f"Added the column {listed(names)} for labels.")
     return Dataset(
         table, kind, encoder, encoded, tuple(notes), key, group, guess, no_column
     )

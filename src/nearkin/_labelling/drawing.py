@@ -21,6 +21,8 @@ from nearkin._labelling.row_ids import mixed, text_ids
 
 #: A drawn sample has this column of marks.
 DRAW_COLUMN = "audit_draw"
+#: What a target of tags refuses.
+AN_AUDIT = "Unlike 'nearkin finish', an audit"
 _MARK = re.compile(
     r"\d+ of (\d{1,9})"
     r"(?: \(draw ([0-9a-f]{8})\.(\d{1,9})\.(\d{1,12})\.([0-9a-f]{8})\))?"
@@ -56,7 +58,7 @@ def _read_mark(mark: str | None) -> _Draw | None:
 
 def _digest(dataset: Dataset, ledger: Ledger, n_rows: int) -> str:
     """Return what changes with the first rows or their labels, but not their order."""
-    labels = text_ids([*(name.lower() for name in ledger.classes), ""])
+    labels = text_ids([*(name.lower() for name in ledger.labels), ""])
     rows = dataset.row_ids[:n_rows] ^ labels[ledger.learned_codes[:n_rows]]
     return f"{int(mixed(rows).sum()) >> 32:08x}"
 
@@ -80,6 +82,7 @@ def draw_audit(
     dataset: Dataset, ledger: Ledger, count: int, accept: float, seed: int
 ) -> AuditDrawn:
     """Draw unlabelled rows at random, or go on with the audit that is under way."""
+    dataset.labelled.need_classes(AN_AUDIT)
     digest, start = _digest(dataset, ledger, len(dataset)), 0
     seed ^= int(digest, 16)  # Other labels give another sample.
     among, held = _population(ledger, len(dataset)), np.empty(0, np.intp)

@@ -12,6 +12,9 @@ import polars as pl
 from nearkin._checking.goals import Goal
 from nearkin._core.types import Array, Index
 
+#: The source of the answers that are given on the page.
+THE_PAGE = "the page"
+
 
 class LabelOrigin(IntEnum):
     """Where a row's label came from. An output shows these names in lower case."""

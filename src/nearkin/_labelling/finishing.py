@@ -73,8 +73,8 @@ class Finishing:
     @cached_property
     def n_found(self) -> int:
         """How many rows are known to be of the class that is searched for."""
-        code = self.ledger.codes_of([self.goal.find])[0]
-        return 0 if code == NO_CLASS else int((self.ledger.codes == code).sum())
+        ledger = self.ledger
+        return int(ledger.have(self.goal.find, ledger.codes[ledger.is_known]).sum())
 
     @property
     def allowed(self) -> int:
@@ -84,7 +84,7 @@ class Finishing:
     @cached_property
     def wealth(self) -> float:
         """What the present or the next check starts with."""
-        return starting_wealth(self.ledger, self.fit.dataset.labelled)
+        return starting_wealth(self.ledger)
 
     @cached_property
     def evidence(self) -> Evidence | None:
@@ -92,9 +92,12 @@ class Finishing:
         check = self.ledger.check
         if check is None or check.find != self.goal.find:
             return None
-        evidence = Evidence(check, self.ledger, self.fit.dataset.labelled)
-        # Someone may have removed a class that it predicts.
-        return None if (evidence.predicted == NO_CLASS).any() else evidence
+        evidence = Evidence(check, self.ledger)
+        # Someone may have removed a class that it predicts, or added a tag that its
+        # answers could not have.
+        is_outdated = self.ledger.is_outdated[check.rows] & (check.rows >= 0)
+        is_void = (evidence.predicted == NO_CLASS) | is_outdated
+        return None if is_void.any() else evidence
 
     @cached_property
     def most_errors(self) -> int:
@@ -130,9 +133,10 @@ class Finishing:
         )
         names = [ledger.predicted[row][0] for row in rows.tolist()]
         sure = np.array([ledger.predicted[row][1] for row in rows.tolist()])
-        was_right = ledger.codes[rows] == ledger.codes_of(names)
         if find is None:
-            return planning.calibrated(doubt, 1 - sure, ~was_right)
+            was_wrong = ledger.codes[rows] != ledger.codes_of(names)
+            return planning.calibrated(doubt, 1 - sure, was_wrong)
+        was_right = ledger.have(find, ledger.codes[rows])
         # While a class is searched for, it is what is recorded as predicted.
         is_about = np.array([name == find for name in names], bool)
         return planning.calibrated(doubt, sure[is_about], was_right[is_about])
@@ -219,7 +223,7 @@ class Finishing:
         rows = rows[self.ledger.is_open[check.rows[rows]]]
         doubt = 1 - check.confidence[rows]
         if check.find is not None:
-            is_find = evidence.predicted[rows] == self.ledger.codes_of([check.find])[0]
+            is_find = self.ledger.have(check.find, evidence.predicted[rows])
             doubt = np.where(is_find, 1 - doubt, doubt)
         left = max(self._likely_errors.mean() - evidence.n_wrong, 0)
         chances = -np.sort(-doubt.clip(min=1e-6))
@@ -243,15 +247,24 @@ class Finishing:
         among = ledger.is_open & ~result.unreadable
         if (allowed := self.allowed - int((~ledger.is_known & ~among).sum())) < 0:
             return None
-        names = self.fit.names
-        if (ledger.codes_of(names)[result.codes[ledger.is_open]] == NO_CLASS).any():
+        labels, codes = result.distinct(self.fit.names)
+        if not all(
+            ledger.can_give(labels[c]) for c in np.unique(codes[ledger.is_open])
+        ):
             return None  # The fit is from before a class was removed.
         seed = np.random.SeedSequence([self.seed, len(ledger.past_checks), 1])
         rows = shuffled(self.fit.dataset, among, int(seed.generate_state(1)[0]))
-        codes, confidence = result.codes[rows], result.confidence[rows]
+        codes, confidence = codes[rows], result.confidence[rows]
         expected = float(self._chances.sum())
         return Check(
-            rows, codes, confidence, names, len(rows), allowed, expected, self.goal.find
+            rows,
+            codes,
+            confidence,
+            labels,
+            len(rows),
+            allowed,
+            expected,
+            self.goal.find,
         )
 
     def _after(self, *events: Event) -> Self:
@@ -265,7 +278,7 @@ class Finishing:
         if check is not None and (
             self.evidence is None or self._should_give_up(self.evidence)
         ):
-            ended = Evidence(check, self.ledger, self.fit.dataset.labelled).ended()
+            ended = Evidence(check, self.ledger).ended()
             # The next check waits for a model that has learned from this one's answers.
             return self._after(CheckEnded(ended))
         if check is None and (check := self._new_check()) is not None:
@@ -332,11 +345,13 @@ def with_goal(dataset: Dataset, ledger: Ledger, goal: Goal) -> Ledger:
     """Return the ledger with this goal, whose class need not have a label yet."""
     if goal.find is not None:
         ledger = naming.offering(dataset, ledger, [name := str(goal.find)])
-        code = ledger.codes_of(
+        code = ledger.places_of(
             [naming.class_called(dataset.labelled, name, ledger.classes)]
         )[0]
         if code == NO_CLASS:
-            raise InputError(f"The class {quoted(name)} has been removed.")
+            raise InputError(
+                f"The {dataset.labelled.noun} {quoted(name)} has been removed."
+            )
         goal = replace(goal, find=ledger.classes[code])
     return ledger if goal == ledger.goal else ledger.add(GoalSet(goal))
 
@@ -353,14 +368,11 @@ def predicted_before(
     """Return the class that is expected for each row, and how surely."""
     if not fit.has_model or (find is not None and find not in fit.names):
         return (), ()
-    result = fit.predictions
-    codes = (
-        result.codes[rows]
-        if find is None
-        else np.full(len(rows), fit.names.index(find))
-    )
-    names = [
-        None if result.given[row] else fit.names[code]
-        for row, code in zip(rows, codes, strict=True)
-    ]
-    return tuple(names), tuple(result.probabilities[rows, codes].round(5).tolist())
+    result = fit.predictions[rows]
+    (labels, codes), sure = result.distinct(fit.names), result.confidence
+    if find is not None:
+        labels, codes = (find,), np.zeros(len(rows), np.intp)
+        sure = result.probabilities[:, fit.names.index(find)]
+    pairs = zip(result.given, codes, strict=True)
+    names = tuple(None if is_given else labels[code] for is_given, code in pairs)
+    return names, tuple(sure.round(5).tolist())

@@ -1,6 +1,7 @@
 """Fit a model to the labels of a ledger."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -9,10 +10,13 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
+from nearkin._checking.evaluation import Evaluation, TooFewLabelsError, cross_validate
+from nearkin._checking.intervals import Estimate
 from nearkin._core.errors import InputError
+from nearkin._core.pipelines import gives_tags
 from nearkin._core.tasks import TaskProgress
-from nearkin._core.types import Array, LabelArray, Mask
-from nearkin._core.wording import quoted
+from nearkin._core.types import Array, Data, LabelArray, Mask
+from nearkin._core.wording import listed, quoted
 from nearkin._encoding.encoded import Encoded
 from nearkin._encoding.encoder import TableEncoder
 from nearkin._geometry.metric import Metric
@@ -24,12 +28,16 @@ from nearkin._targets.predictions import (
     Predictions,
     fitted_rows,
     predict_rows,
-    replace_rows,
 )
 
 
 def unfitted(model: Any) -> Any:
     """Return a copy of a classifier, for which only None marks an unlabelled row."""
+    if gives_tags(model):
+        raise InputError(
+            f"{type(model).__name__} gives a row several tags, but the labels are read "
+            "as classes. Set `tags`."
+        )
     if not (hasattr(model, "predict_proba") and hasattr(model, "unlabeled")):
         raise TypeError(
             f"model must be a nearkin classifier, such as PULLMS(); got {model!r}. For "
@@ -63,10 +71,20 @@ class Fit:
         """Which rows have a label that is learned from."""
         return self.taught.codes != NO_CLASS
 
+    @property
+    def is_settled(self) -> Mask:
+        """Which of those rows have a label that leaves nothing unknown."""
+        return self.is_labelled
+
+    @property
+    def answers(self) -> Data:
+        """The labels that people gave, as `nearkin.suggest` takes them."""
+        return np.where(self.is_labelled, as_objects(self.fitted_labels), None)  # type: ignore[call-overload]
+
     @cached_property
     def _known(self) -> pl.Series:
         """The labels, and the guesses that stand in for them."""
-        labels = label_series(self.taught.classes, self.taught.codes)
+        labels = label_series(self.taught.labels, self.taught.codes)
         if self.dataset.guess is not None:
             labels = guesses.with_seeds(self.dataset, labels)
         return labels
@@ -87,6 +105,11 @@ class Fit:
             n for n in {**self.taught.seeds, **self.taught.descriptions} if n in found
         ]
 
+    @property
+    def dtype(self) -> pl.DataType:
+        """The type of the names, as the model and its predictions have them."""
+        return self.fitted_labels.dtype
+
     @cached_property
     def fitted_labels(self) -> pl.Series:
         """What the model is fitted on, in the labels' own type."""
@@ -101,15 +124,18 @@ class Fit:
     def _weighted(self) -> tuple[TableEncoder, Encoded]:
         if self.is_stored:
             return self.dataset.encoder, self.dataset.encoded
-        encoder, labels = copy.copy(self.dataset.encoder), self.fitted_labels
         described, firsts = self.taught.descriptions, self._text.arg_unique()
-        pairs = zip(labels[firsts], self._text[firsts], strict=True)
+        pairs = zip(self.fitted_labels[firsts], self._text[firsts], strict=True)
+        return self._reweighed(
+            {own: described[text] for own, text in pairs if text in described}
+        )
+
+    def _reweighed(self, descriptions: dict[Any, str]) -> tuple[TableEncoder, Encoded]:
+        encoder = copy.copy(self.dataset.encoder)
         return encoder, encoder.reweigh(
             self.dataset.encoded,
-            labels,
-            descriptions={
-                own: described[text] for own, text in pairs if text in described
-            },
+            self.fitted_labels,
+            descriptions=descriptions,
             progress=self.progress,
         )
 
@@ -185,7 +211,7 @@ class Fit:
             return replace(result, unreadable=self.encoded.unreadable)
         result = fitted_rows(model, X, given, self.progress)
         if len(seeds := np.flatnonzero(self._text.is_not_null().to_numpy() & ~given)):
-            result = replace_rows(result, seeds, predict_rows(model, X[seeds]))
+            result = result.with_rows(seeds, predict_rows(model, X[seeds]))
         if self.seeded:
             result = seeding.modest(result, np.isin(self.names, self.seeded))
         if self.dataset.guess is not None:
@@ -217,6 +243,23 @@ class Fit:
         codes = np.zeros(len(given), np.intp)
         return Predictions(
             classes, codes, chances, codes > 0, given, self.encoded.unreadable & ~given
+        )
+
+    @property
+    def totals(self) -> dict[str, Estimate]:
+        """How many rows have each name, where the model can give an interval."""
+        return {}
+
+    def cross_validated(self, models: Sequence[Any], **settings: Any) -> Evaluation:
+        """Return the scores of some estimators on these labels."""
+        if names := [name for name in self.names if name not in self.taught.labels]:
+            raise TooFewLabelsError(
+                f"There is no label to hold out for {listed(names)}. Label a few rows "
+                "of each class, or draw an audit."
+            )
+        labels = as_objects(self.fitted_labels)
+        return cross_validate(
+            [*map(unfitted, models)], self.encoded.X, labels, **settings
         )
 
     def reporting_to(self, progress: TaskProgress) -> "Fit":

@@ -79,7 +79,7 @@ class History:
             for step, event in enumerate(self.ledger.events)
             if step != without and not isinstance(event, Undone)
         )
-        return Ledger(len(self.ledger.codes), [*kept, *added])
+        return self.ledger.replayed([*kept, *added])
 
     def undone(self, change: Change) -> Ledger:
         """Return the ledger as if a change had not been made."""
@@ -105,6 +105,8 @@ def described(action: Action, row_numbers: Index, *, in_audit: bool) -> str:
     numbers = row_numbers[getattr(action, "rows", [])]
     what = f"row {numbers[0]}" if len(numbers) == 1 else count(len(numbers), "row")
     match action:
+        case Answers(labels=labels, source=events.THE_PAGE) if len(set(labels)) > 1:
+            return f"Changed a tag of {what}"
         case Answers(labels=labels) if len(set(labels)) != 1:
             return f"Read {count(len(labels), 'label')} from {action.source}"
         case Answers(labels=[None, *_]):

@@ -1,7 +1,7 @@
 """One labelling job, which every front end calls."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 
 from nearkin._checking.audit import Audit
 from nearkin._checking.evaluation import Evaluation
-from nearkin._checking.goals import goal_of
+from nearkin._checking.goals import Goal, goal_of
 from nearkin._checking.verdict import Verdict
 from nearkin._core.errors import InputError
 from nearkin._core.tasks import TaskProgress, no_progress
@@ -63,9 +63,13 @@ class Labelling:
     table : str, path-like, Table or data frame
         The rows, or a folder of pictures. To set how a file is read, pass the result
         of :func:`~nearkin.tables.read_table`.
-    target : str, default=None
+    target : str or list of str, default=None
         The column of labels, by name or by number from 1. A name that the table lacks
         makes an empty column. For a folder, or with `classes`, None is "class".
+        Several columns, of 1 and 0 or of ticks, are a tag each.
+    tags : bool, default=None
+        Whether a row has any number of tags, and not one class. None tells from the
+        labels.
     classes : sequence of str, mapping of str to str, or pathlib.Path, default=None
         Names of classes, in a table with free text. Or a codebook, for any table: a
         description for each class, or a file of those. A class that has no label starts
@@ -88,7 +92,8 @@ class Labelling:
         The share of the rows accepted by an audit that must be right. None is 0.95, or
         what the page's audit asked for.
     model : classifier, default=None
-        The nearkin classifier to fit a copy of. None is :class:`FewLabelClassifier`.
+        The nearkin classifier to fit a copy of. None is :class:`FewLabelClassifier`,
+        or :class:`FewLabelTagger` for tags.
     encoder : TableEncoder, default=None
         Says how to read the columns, where a guess is wrong. A copy is fitted.
     unlabeled : sequence of str, default=None
@@ -118,8 +123,9 @@ class Labelling:
     def __init__(
         self,
         table: Data,
-        target: str | None = None,
+        target: str | Sequence[str] | None = None,
         *,
+        tags: bool | None = None,
         classes: ClassesLike | Codebook = None,
         labels: Data = None,
         audit: Data = None,
@@ -148,6 +154,7 @@ class Labelling:
             table,
             target,
             TableEncoder() if encoder is None else encoder,
+            tags=tags,
             unlabeled=unlabeled,
             key=key,
             group=group,
@@ -259,7 +266,7 @@ class Labelling:
         Parameters
         ----------
         labels : mapping of int to label
-            A class for each row number. None takes a row's label away.
+            A class, or a list of tags, for each row number. None takes a label away.
         """
         dataset, ledger = self.results.learning.dataset, self.results.ledger
         rows = positions(list(labels), dataset.table)
@@ -273,7 +280,7 @@ class Labelling:
         answers = asking.answers_of(
             dataset, ledger, rows, labels.values(), "set_labels"
         )
-        self._opened = self._opened.add(answers)
+        self._opened = self._opened.add(answers).reread()
         return self
 
     def revised(
@@ -333,7 +340,7 @@ class Labelling:
 
     def finish(
         self,
-        ask: Callable[[pl.DataFrame], Iterable[Any]],
+        ask: asking.Ask,
         accuracy: float | None = None,
         *,
         find: Any = None,
@@ -349,7 +356,8 @@ class Labelling:
         ----------
         ask : callable
             Gets a Polars frame with ``row`` and then the rows' cells, and returns a
-            class for each line. None skips a row, which then counts as an error.
+            class or a list of tags for each line. None skips a row, which then counts
+            as an error.
         accuracy : float, default=None
             The share of all rows that must be right. None is 0.95.
         find : label, default=None
@@ -360,7 +368,14 @@ class Labelling:
             Where to keep the answers on disk too, as for `workbench`. True is the usual
             file beside the table.
         """
-        goal, dataset = goal_of(accuracy, find, recall), self.results.learning.dataset
+        goal = goal_of(accuracy, find, recall)
+        while not self._asked(ask, goal, save):
+            pass
+        return self.verdict()
+
+    def _asked(self, ask: asking.Ask, goal: Goal, save: PathLike | bool) -> bool:
+        """Ask until the goal is met, or return False if the answers are tags."""
+        dataset = self.results.learning.dataset
         files = (
             None
             if save is False
@@ -372,8 +387,11 @@ class Labelling:
             self._keep(asking.begun(dataset, ledger, goal), files)
             while len((step := asking.next_step(self.results)).request.rows):
                 self._keep(asking.answered(dataset, step, ask), files)
+                self._opened = self._opened.reread()
+                if self.results.dataset is not dataset:
+                    return False
             self._keep(step.ledger, files)
-        return self.verdict()
+        return True
 
     def next_sheet(
         self,

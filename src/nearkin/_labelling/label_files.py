@@ -12,7 +12,6 @@ from nearkin._core.types import Data, Index
 from nearkin._core.wording import listed, quoted
 from nearkin._io.cells import as_text, tidy, unnamed
 from nearkin._io.folders import FOLDER, IMAGE
-from nearkin._io.labels import without_lists
 from nearkin._io.names import match_names
 from nearkin._io.table import Table
 from nearkin._io.write import without_formula_guards
@@ -85,16 +84,16 @@ def _no_column(name: str, file: Table) -> InputError:
     return InputError(f"There is no column {quoted(name)}. The columns are {columns}.")
 
 
-def _filled(cells: pl.Series) -> pl.Series:
+def _filled(cells: pl.Series, kind: Target) -> pl.Series:
     """Return cells with null for those that hold only spaces."""
-    cells = without_lists(unnamed(cells))
+    cells = kind.plain(cells)
     is_empty = tidy(cells, ()).is_null()
     return cells.gather(pl.int_range(len(cells), eager=True).set(is_empty, None))
 
 
-def _typed_over(written: pl.Series, cells: pl.Series) -> pl.Series:
+def _typed_over(written: pl.Series, cells: pl.Series, kind: Target) -> pl.Series:
     """Return the cells that differ from what was `written`, and null elsewhere."""
-    text = as_text(_filled(cells))
+    text = as_text(_filled(cells, kind))
     # A spreadsheet may have turned a class "007" into 7, or "true" into "TRUE".
     is_same = pl.Series(same_cells(written, text)) & tidy(text).is_not_null()
     is_same &= ~text.is_in(written.unique().implode()) | (text == written)
@@ -118,7 +117,7 @@ def _labels_in_output(
     Its column of sources repeats each class as it was written, as in "predicted: wren".
     """
     target = kind.name
-    names = earlier_results(file.cells.columns, target)
+    names = earlier_results(file.cells.columns, kind)
     predicted = [name for name in names if name.startswith("predicted_")]
     if not predicted:
         return None
@@ -136,7 +135,7 @@ def _labels_in_output(
     )
     origin, written = unnamed(origin), unnamed(written)
     is_predicted = (origin == "predicted").fill_null(True) | written.is_null()
-    correction = _typed_over(written, file.cells[predicted[-1]])
+    correction = _typed_over(written, file.cells[predicted[-1]], kind)
     if len(
         lost := (origin.is_null() & correction.is_not_null() & own.is_null()).arg_true()
     ):
@@ -146,7 +145,12 @@ def _labels_in_output(
             f"class is yours, type it into column {quoted(target)}; if not, delete it."
         )
     own = as_text(own).set(kind.parse(own)[0].is_null(), None)
-    typed = _typed_over(written, own).zip_with(~is_predicted, own)
+    typed = _typed_over(written, own, kind).zip_with(~is_predicted, own)
+    # A correction completes a label that left some tags unknown.
+    partial = [text for text in own.drop_nulls().unique() if not kind.is_whole(text)]
+    typed = typed.set(
+        own.is_in(partial).fill_null(False) & correction.is_not_null(), None
+    )
     differs = (plain_text(typed) != plain_text(correction)).fill_null(False)
     changed = correction.zip_with(correction.is_not_null(), typed)
     if len(both := differs.arg_true()):
@@ -163,7 +167,7 @@ def _labels_in_output(
     return _OutputLabels(labels, replaced, overrules, correction.count())
 
 
-def shows_sources(table: Table, target: str) -> bool:
+def shows_sources(table: Table, target: Target) -> bool:
     """Return whether a table is an output that shows where its classes came from."""
     names = earlier_results(table.cells.columns, target)
     return bool(names) and any(name.startswith(SOURCE_COLUMN) for name in names[-2:])
@@ -176,7 +180,8 @@ def _numbers(file: Table, name: str) -> Index:
 
 def _matched(name: str, file: Table, matcher: Matcher, all_lines: bool) -> LabelFile:
     dataset = matcher.dataset
-    table, target = dataset.table, dataset.labelled.name
+    table, kind, target = dataset.table, dataset.labelled, dataset.labelled.name
+    file = replace(file, cells=kind.gathered(file.cells))
     column, file_key = _label_and_key(file, target, dataset.key)
     own = {
         role: found
@@ -184,14 +189,14 @@ def _matched(name: str, file: Table, matcher: Matcher, all_lines: bool) -> Label
         if (found := _find(dataset.own_column(role), file))
     }
     nothing = pl.Series(dtype=pl.String).clear(len(file.cells))
-    labels = nothing if column is None else _filled(file.cells[column])
-    replaced = _filled(file.cells[own[REPLACED]]) if REPLACED in own else nothing
+    labels = nothing if column is None else _filled(file.cells[column], kind)
+    replaced = _filled(file.cells[own[REPLACED]], kind) if REPLACED in own else nothing
     overrules_table, n_corrections, marks = nothing.is_not_null(), None, None
     # A list of rows may repeat the results that its table has from an earlier run.
-    if ROW not in own and (output := _labels_in_output(file, dataset.labelled, labels)):
+    if ROW not in own and (output := _labels_in_output(file, kind, labels)):
         labels, replaced, overrules_table, n_corrections = output
     elif column is None:
-        raise _no_column(target, file)
+        raise _no_column(kind.column_names[0], file)
     is_used = (labels.is_not_null() | replaced.is_not_null()).to_numpy()
     if DRAW_COLUMN in own:
         marks = as_text(file.cells[own[DRAW_COLUMN]])
@@ -215,7 +220,7 @@ def _matched(name: str, file: Table, matcher: Matcher, all_lines: bool) -> Label
         apart = {
             column or "",
             *own.values(),
-            *earlier_results(file.cells.columns, target),
+            *earlier_results(file.cells.columns, kind),
         }
         copies = without_columns(file, apart).cells
         content = [cells.name for cells in dataset.content]
@@ -277,3 +282,9 @@ def read_label_file(
         return _matched(name, file, matcher, all_lines)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
+
+
+def label_cells(file: Table, target: Target) -> pl.Series:
+    """Return the column of a file that has the name of `target`, or else no cells."""
+    name = _find(target.name, file)
+    return pl.Series(dtype=pl.String) if name is None else unnamed(file.cells[name])

@@ -23,6 +23,7 @@ from nearkin._labelling.events import (
     LabelOrigin,
     Undone,
 )
+from nearkin._labelling.ledger import Ledger
 from nearkin._labelling.row_ids import Ids, as_hex, from_hex
 
 Json = dict[str, Any]
@@ -117,7 +118,7 @@ def from_json(entries: Sequence[Json], locate: Locate) -> list[Event]:
     return [_event(*pair) for pair in zip(entries, np.split(rows, ends), strict=False)]
 
 
-def class_names(events: Sequence[Event]) -> list[str]:
+def _class_names(events: Sequence[Event]) -> list[str]:
     """Return the names that came with answers or were added, and not by renaming."""
     names: dict[str | None, None] = {}
     for event in events:
@@ -129,7 +130,7 @@ def class_names(events: Sequence[Event]) -> list[str]:
     return [name for name in names if name is not None and name not in chosen]
 
 
-def respelled(event: Event, spellings: Mapping[Any, Any]) -> Event:
+def _respelled(event: Event, spellings: Mapping[Any, Any]) -> Event:
     """Return an event with some classes spelled in another way."""
     values: Json = {}
     for field in fields(event):
@@ -139,9 +140,17 @@ def respelled(event: Event, spellings: Mapping[Any, Any]) -> Event:
         elif field.name in ("labels", "predicted", "classes"):
             values[field.name] = tuple(spellings.get(name, name) for name in value)
         elif isinstance(value, Check | Action):
-            values[field.name] = respelled(value, spellings)
+            values[field.name] = _respelled(value, spellings)
         elif isinstance(value, Goal):
             values[field.name] = replace(
                 value, find=spellings.get(value.find, value.find)
             )
     return replace(event, **values)
+
+
+def in_spelling(events: Sequence[Event], ledger: Ledger) -> list[Event]:
+    """Return events with their labels as a ledger spells them by now."""
+    names = _class_names(events)
+    now = ledger.target.spelled(names, ledger.classes)
+    changes = {a: b for a, b in zip(names, now, strict=True) if b and a != b}
+    return [_respelled(event, changes) if changes else event for event in events]

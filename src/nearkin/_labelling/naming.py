@@ -34,6 +34,12 @@ def class_called(target: Target, typed: object, classes: Sequence[str]) -> str:
     if (name := str(typed)) in classes:
         return name
     check_name(name := " ".join(name.split()))
+    if (label := target.spelled([name], classes)[0]) and (
+        target.names_in(label) != (label,)
+    ):
+        raise InputError(
+            f"{quoted(name)} would not be read as one {target.noun}. Rename it."
+        )
     # One name can change how another is read, as a word does for -1.
     read = target.spelled(every := [*classes, name], [])
     if None in read:
@@ -93,7 +99,10 @@ def describing(dataset: Dataset, ledger: Ledger, book: Codebook) -> Ledger:
     known = list(dict.fromkeys([*ledger.classes, *renamed]))
     names = dataset.labelled.spelled(list(book.descriptions), known)
     entries = zip(
-        names, book.descriptions.values(), ledger.codes_of(names), strict=True
+        names,
+        book.descriptions.values(),
+        ledger.places_of(n or "" for n in names),
+        strict=True,
     )
     described = {
         name: text for name, text, code in entries if name and code != NO_CLASS

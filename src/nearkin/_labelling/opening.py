@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -12,19 +13,20 @@ from nearkin._core.errors import InputError
 from nearkin._core.tasks import TaskProgress, no_progress
 from nearkin._core.types import Data
 from nearkin._core.wording import listed
-from nearkin._labelling import naming
+from nearkin._labelling import log, naming
 from nearkin._labelling import saved as stored
 from nearkin._labelling.codebook import Codebook
 from nearkin._labelling.dataset import Dataset, as_table
 from nearkin._labelling.events import Event
-from nearkin._labelling.fit import Fit, unfitted
-from nearkin._labelling.label_files import shows_sources
+from nearkin._labelling.label_files import label_cells, shows_sources
 from nearkin._labelling.ledger import Ledger
 from nearkin._labelling.matching import Matcher
 from nearkin._labelling.replacing import same_file
 from nearkin._labelling.results import Results
-from nearkin._labelling.resuming import WorkPaths, resume, usual_paths
+from nearkin._labelling.resuming import WorkPaths, resume, saved_kind, usual_paths
 from nearkin._labelling.sources import Start, check_answered, each, start_ledger
+from nearkin._labelling.tag_fit import new_fit
+from nearkin._labelling.targets import stored_target, with_answers, with_ledger
 from nearkin._labelling.work_files import WorkFiles
 from nearkin._targets.classes import Classes
 
@@ -59,7 +61,9 @@ class Opened:
     @property
     def notes(self) -> list[str]:
         """What was guessed about the columns, and where labels came from."""
-        notes = [*self.results.dataset.notes, *self.start.notes, *self.read]
+        dataset, is_stored = self.results.dataset, self.results.fit.is_stored
+        kind = [] if dataset.target is None or is_stored else dataset.target.notes
+        notes = [*dataset.notes, *kind, *self.start.notes, *self.read]
         if names := self.results.fit.seeded:
             is_described = self.results.ledger.descriptions.keys() & names
             source = "description" if is_described else "name"
@@ -92,6 +96,19 @@ class Opened:
         new = () if is_saved else ledger.events[len(self.results.ledger.events) :]
         return self._with(replace(self.results.of(ledger), has_goal=True), new)
 
+    def reread(self) -> "Opened":
+        """Return the job with a target of tags, once its answers show that they are."""
+        dataset, ledger = self.results.dataset, self.results.ledger
+        labels = ledger.training_labels.labels
+        target = with_ledger(dataset.labelled, dataset.own_cells, labels)
+        if target is dataset.target:
+            return self
+        fit, seed = self.results.fit, self.results.seed
+        model = fit.estimator if self.sources.has_own_model else None
+        dataset = replace(dataset, target=target)
+        opened = open_dataset(dataset, self.sources, model, seed, fit.progress)
+        return opened.add(*log.in_spelling(self.unsaved, opened.results.ledger))
+
     def revised(self, progress: TaskProgress | None, **changes: Any) -> "Opened":
         """Return the job with other `Sources`. Those that are None stay."""
         fit = self.results.learning.fit
@@ -117,13 +134,15 @@ class Opened:
         return WorkFiles(paths, dataset, self.start)
 
 
-def _saved_paths(dataset: Dataset, saved: Any, start: Start) -> WorkPaths | None:
+def _saved_paths(
+    dataset: Dataset, saved: Any, given: Sequence[Path]
+) -> WorkPaths | None:
     """Return where to look for saved work, unless its files were given anyway."""
     if not isinstance(saved, bool):
         return WorkPaths(Path(saved))
     paths = usual_paths(dataset) if saved else None
     if paths and any(
-        same_file(a, b) for a in (paths.labels, paths.audit) for b in start.paths
+        same_file(a, b) for a in (paths.labels, paths.audit) for b in given
     ):
         return None
     return paths
@@ -135,14 +154,14 @@ def _with_labels(results: Results, sources: Sources) -> Opened:
     check_accept(DEFAULT_ACCEPT if accept is None else accept)
     matcher, labels, table = Matcher(dataset), each(sources.labels), dataset.table
     # An earlier output is a file of labels for itself, if it has been typed over.
-    if shows_sources(table, dataset.labelled.name):
+    if shows_sources(table, dataset.labelled):
         labels = [*(source for source in labels if source is not table), table]
     start = start_ledger(matcher, labels, sources.audit, accept or DEFAULT_ACCEPT)
     check_answered(start.ledger)
     added = naming.added_classes(dataset, start.ledger, sources.classes)
     ledger, read = start.ledger.add(*added), list[str]()
     start = start._replace(ledger=ledger)
-    if (paths := _saved_paths(dataset, sources.saved, start)) and paths.exist():
+    if (paths := _saved_paths(dataset, sources.saved, start.paths)) and paths.exist():
         ledger, read = resume(paths, matcher, start)
         ledger = naming.describing(dataset, ledger, sources.classes)
     if ledger.audit is not None and accept not in (None, ledger.audit.accept):
@@ -156,14 +175,35 @@ def _with_labels(results: Results, sources: Sources) -> Opened:
     return Opened(results, start, paths, sources, tuple(read))
 
 
+def _with_answered_target(dataset: Dataset, sources: Sources) -> Dataset:
+    """Return the dataset with a target of tags, if other labels than its own are."""
+    target = dataset.target
+    if not isinstance(target, Classes) or target.are_single:
+        return dataset
+    are_tags, others = (
+        None,
+        [label_cells(file, target) for file in sources.labels or ()],
+    )
+    if paths := _saved_paths(dataset, sources.saved, ()):
+        are_tags, saved = saved_kind(paths)
+        for path in saved if are_tags is not False else ():
+            with suppress(InputError):  # Reading its labels will say what is wrong.
+                others.append(label_cells(as_table(path), target))
+    found = with_answers(target, dataset.own_cells, others, are_tags=bool(are_tags))
+    return dataset if found is target else replace(dataset, target=found)
+
+
 def open_dataset(
     dataset: Dataset, sources: Sources, model: Any, seed: int, progress: TaskProgress
 ) -> Opened:
     """Return the job of fitting a copy of `model`, or else the usual one."""
+    sources = replace(sources, labels=[*map(as_table, each(sources.labels))] or None)
+    dataset = _with_answered_target(dataset, sources)
+    if dataset.guess is not None:
+        dataset.labelled.need_classes("`guess`")
     if model is None:
         model = (dataset.target or Classes("")).default_model(seed)
-    ledger = Ledger(len(dataset))
-    fit = Fit(dataset, ledger.training_labels, unfitted(model), progress)
+    ledger, fit = Ledger(len(dataset)), new_fit(dataset, model, progress)
     if dataset.target is not None:
         return _with_labels(Results(ledger, fit, seed), sources)
     if any(value is not None for value in (sources.labels, sources.audit, dataset.key)):
@@ -191,8 +231,8 @@ def open_with_model(
     encoded, notes = stored.encode_other(
         encoder, table, progress, without, allow_empty=is_piece
     )
-    target = Classes(encoder.target_name_ or "label")
+    target = stored_target(encoder, classifier)
     dataset = Dataset(table, target, encoder, encoded, tuple(notes))
-    ledger = Ledger(len(dataset))
-    fit = Fit(dataset, ledger.training_labels, classifier, progress, is_stored=True)
+    ledger = Ledger(len(dataset), target=target)
+    fit = new_fit(dataset, classifier, progress, is_stored=True)
     return Opened(Results(ledger, fit), Start(ledger))

@@ -13,7 +13,6 @@ import polars as pl
 from nearkin._core.errors import InputError
 from nearkin._core.types import Index
 from nearkin._core.wording import quoted
-from nearkin._io.cells import as_text
 from nearkin._io.folders import copy_into_classes
 from nearkin._io.names import unique_names
 from nearkin._io.restore import to_pandas
@@ -48,6 +47,7 @@ class Aids(NamedTuple):
     pictures: Callable[[], list[Path | None]] = list
     #: A line for each class that has a description.
     legend: Sequence[str] = ()
+    target: Target | None = None
 
 
 def aids_for(
@@ -62,9 +62,9 @@ def aids_for(
         return encoder.pictures(cells, folder=table.folder)
 
     classes, described = (ledger.classes, ledger.descriptions) if ledger else ((), {})
-    choices = {dataset.labelled.name: classes} if classes else {}
+    choices = dataset.labelled.choices(classes) if classes else {}
     legend = [f"{name}: {described[name]}" for name in classes if name in described]
-    return Aids(choices, next(iter(columns), None), pictures, legend)
+    return Aids(choices, next(iter(columns), None), pictures, legend, dataset.target)
 
 
 def _with_legend(frame: pl.DataFrame, legend: Sequence[str]) -> pl.DataFrame:
@@ -125,6 +125,8 @@ class Output:
                 f"{folder} names a folder, and only labelled pictures can be sorted "
                 "into one. Give the output an extension, such as .csv."
             )
+        if self._aids.target is not None:
+            self._aids.target.need_classes("Sorting pictures into folders")
         check_picture_folder(folder, self.table.path)
         copy_into_classes(self._aids.pictures(), self.results[:, 0].to_list(), folder)
         return []
@@ -203,16 +205,18 @@ def rows_to_answer(
     dataset: Dataset, rows: Index, ledger: Ledger | None, *columns: pl.Series
 ) -> Output:
     """Return some rows, after their numbers, `columns` and an empty target."""
-    table, target = dataset.table, dataset.labelled.name
+    table, target = dataset.table, dataset.labelled
     numbers = pl.Series("row", table.row_numbers[rows])
-    empty = pl.Series(target, dtype=pl.String).clear(len(rows))
+    empty = [
+        pl.Series(n, dtype=pl.String).clear(len(rows)) for n in target.column_names
+    ]
     # Someone who sees a prediction tends to agree with it.
     hidden = [
-        target,
+        *target.column_names,
         dataset.guess or "",
         *earlier_results(table.cells.columns, target),
     ]
-    leading = pl.DataFrame([numbers, *columns, empty])
+    leading = pl.DataFrame([numbers, *columns, *empty])
     return Output(
         without_columns(table, hidden), leading, rows, aids_for(dataset, rows, ledger)
     )
@@ -237,20 +241,20 @@ def labelled_table(
 
     `origins` says where each class came from, and `claims` what has been certified.
     """
-    predicted, confidence, *rest = (
+    confidence, *rest = (
         pl.Series(c.name, c.to_numpy().round(4), nan_to_null=True)
-        if place and c.dtype.is_float()
+        if c.dtype.is_float()
         else c
-        for place, c in enumerate(target.columns(result, details=details))
+        for c in result.scores(details=details)
     )
     if origins is None:
         origins = origin_names(
             np.where(result.given, LabelOrigin.GIVEN, LabelOrigin.PREDICTED)
         )
-    sources = (origins + ": " + as_text(predicted)).alias(SOURCE_COLUMN)
+    sources = (origins + ": " + result.texts).alias(SOURCE_COLUMN)
     return Output(
         table,
-        pl.DataFrame([predicted, confidence, *claims, *rest, sources]),
+        pl.DataFrame([*target.predicted(result), confidence, *claims, *rest, sources]),
         None,
         aids,
     )

@@ -5,10 +5,12 @@ from dataclasses import replace
 from threading import Condition, Thread
 from typing import NamedTuple
 
+import numpy as np
+
 from nearkin._core.errors import InputError
 from nearkin._core.types import Index
 from nearkin._core.wording import first_line
-from nearkin._labelling.choosing import informative_rows
+from nearkin._labelling.choosing import informative_rows, rows_to_revisit
 from nearkin._labelling.dataset import Dataset
 from nearkin._labelling.events import Forecast
 from nearkin._labelling.finishing import Finishing, forecast_due
@@ -45,12 +47,14 @@ def make_ready(results: Results) -> Ready:
     """Fit the model, and choose the next rows."""
     ledger, fit, warnings = results.ledger, results.fit, results.input_warnings
     _ = fit.metric, fit.best_guess
+    again = rows_to_revisit(fit, ledger)
     if ledger.goal is None or ledger.audit is not None:
         rows = informative_rows(fit, ~ledger.is_known, _QUEUE_LENGTH, results.seed)
-        return Ready(fit, rows, warnings)
+        return Ready(fit, np.append(again, rows), warnings)
     state = Finishing(ledger, fit, results.seed)
-    rows = state.teaching(_QUEUE_LENGTH).rows
-    return Ready(fit, rows, warnings, state.wants_check, state.answers_left)
+    rows = np.append(again, state.teaching(_QUEUE_LENGTH).rows)
+    wants_check = state.wants_check and not len(again)
+    return Ready(fit, rows, warnings, wants_check, state.answers_left)
 
 
 class Status(NamedTuple):

@@ -11,7 +11,7 @@ from nearkin._checking.audit import Audit, audit_predictions, void_audit
 from nearkin._checking.groups import unreached_groups
 from nearkin._checking.verdict import Verdict
 from nearkin._core.errors import InputError
-from nearkin._core.types import Array, Index, LabelArray
+from nearkin._core.types import Index, LabelArray
 from nearkin._io.cells import as_text
 from nearkin._io.table import Table
 from nearkin._labelling import leaks
@@ -35,7 +35,7 @@ from nearkin._labelling.output import (
 )
 from nearkin._labelling.summary import Summary, describe_group, group_warning
 from nearkin._labelling.verdicts import verdict_of
-from nearkin._targets.predictions import Predictions, widened, with_given
+from nearkin._targets.predictions import Predictions
 
 #: Warnings name so many of the groups that no label reaches.
 _GROUPS_SHOWN = 3
@@ -70,10 +70,10 @@ class Results:
         return replace(self, ledger=ledger, fit=self.fit.of(ledger.training_labels))
 
     def typed(self, codes: Index) -> pl.Series:
-        """Return the ledger's classes with these codes, in the labels' own type."""
-        text = label_series(self.ledger.classes, codes)
+        """Return the ledger's labels with these codes, as the table writes its own."""
+        text = label_series(self.ledger.labels, codes)
         target = self.dataset.target
-        return text if target is None else target.typed(text, self.ledger.dtype)
+        return text if target is None else target.written(text, self.ledger.dtype)
 
     @cached_property
     def table(self) -> Table:
@@ -81,11 +81,13 @@ class Results:
         dataset, ledger = self.dataset, self.ledger
         if dataset.target is None or self.fit.is_stored:
             return dataset.table
-        cells = dataset.own_cells
+        target, cells = dataset.target, dataset.table.cells
+        columns = {column.name: column for column in cells}
         if (is_changed := pl.Series(ledger.origins > LabelOrigin.GIVEN)).any():
-            cells = _with_labels(cells, self.typed(ledger.codes), is_changed)
-        columns = {column.name: column for column in dataset.table.cells}
-        columns[dataset.target.name] = cells
+            filled = target.filled(cells, self.typed(ledger.codes), is_changed)
+            columns |= {column.name: column for column in filled}
+        elif dataset.no_column is not None:
+            columns[target.name] = dataset.own_cells
         return replace(dataset.table, cells=pl.DataFrame(columns))
 
     @cached_property
@@ -101,26 +103,24 @@ class Results:
         """The text of every class, and the model's predictions over all of them."""
         fit, ledger = self.fit, self.ledger
         result = (fit.best_guess if self.finishing else None) or fit.predictions
-        used = [
-            ledger.classes[code] for code in np.unique(ledger.codes[ledger.is_known])
-        ]
+        codes = [ledger.codes[ledger.codes != NO_CLASS]]
         if self.finishing and (evidence := self.finishing.evidence):
-            used += [ledger.classes[code] for code in np.unique(evidence.predicted)]
+            codes.append(evidence.predicted)
+        labels = (ledger.labels[code] for part in codes for code in np.unique(part))
+        used = (name for label in labels for name in ledger.target.names_in(label))
         names = list(dict.fromkeys([*fit.names, *used]))
         if len(names) == len(fit.names):
             return names, result
-        classes = self.dataset.labelled.typed(pl.Series(names), fit.fitted_labels.dtype)
+        classes = self.dataset.labelled.typed(pl.Series(names), fit.dtype)
         order = classes.arg_sort().to_numpy()
         places = np.argsort(order)[: len(fit.names)]
-        wider = widened(result, as_objects(classes[order]), places)
+        wider = result.widened(as_objects(classes[order]), places)
         return [names[place] for place in order], wider
 
     def _places(self, codes: Index) -> Index:
-        """Return where the ledger's classes stand among those of the predictions."""
-        places = {name: place for place, name in enumerate(self._named[0])}
-        return np.array(
-            [*(places.get(n, NO_CLASS) for n in self.ledger.classes), NO_CLASS]
-        )[codes]
+        """Return the ledger's labels with these codes, as the predictions hold them."""
+        labels = [*self.ledger.labels, None]
+        return self.dataset.labelled.coded(labels, self._named[0])[codes]
 
     @cached_property
     def predictions(self) -> Predictions:
@@ -128,14 +128,13 @@ class Results:
         result, ledger = self._named[1], self.ledger
         if self.finishing and (evidence := self.finishing.evidence):
             is_left = (evidence.truth == NO_CLASS) & (evidence.check.rows >= 0)
-            result = _with_frozen(
-                result,
+            result = result.with_frozen(
                 evidence.check.rows[is_left],
                 self._places(evidence.predicted[is_left]),
                 evidence.check.confidence[is_left],
             )
         if len(rows := np.flatnonzero(ledger.is_known & ~result.given)):
-            result = with_given(result, rows, self._places(ledger.codes[rows]))
+            result = result.with_given(rows, self._places(ledger.codes[rows]))
         return result
 
     def _answers(self, rows: Index) -> LabelArray:
@@ -198,9 +197,9 @@ class Results:
         """What looks wrong in the cells and the answers. This needs no model."""
         fit, ledger, found = self.fit, self.ledger, []
         if self.dataset.target is not None:
-            known = label_series(ledger.classes, ledger.codes[ledger.is_known])
+            known = label_series(ledger.labels, ledger.codes[ledger.codes != NO_CLASS])
             for label, warning in self.dataset.target.slips(known).items():
-                row = np.argmax(ledger.codes == ledger.classes.index(label))
+                row = np.argmax(ledger.codes == ledger.labels.index(label))
                 source = getattr(ledger.events[ledger.steps[row]], "source", "the page")
                 number = self.dataset.table.row_numbers[row]
                 found.append(f"{warning} It was given to row {number}, in {source}.")
@@ -228,9 +227,9 @@ class Results:
         if self.fit.is_stored or not (self.ledger.origins > LabelOrigin.GIVEN).any():
             return origins
         own, _ = self.dataset.labelled.parse(self.dataset.own_cells)
-        now = label_series(self.ledger.classes, self.ledger.codes)
+        now = label_series(self.ledger.labels, self.ledger.codes)
         differs = (own != now).fill_null(False) & pl.Series(
-            self.ledger.origins > LabelOrigin.GIVEN
+            (self.ledger.origins > LabelOrigin.GIVEN) & self.ledger.is_known
         )
         return origins.set(differs, CORRECTED)
 
@@ -249,7 +248,7 @@ class Results:
     def output(self, *, details: bool, replace: bool) -> Output:
         """Return the whole table with its results, in place of older ones if asked."""
         result, table, target = self.predictions, self.table, self.dataset.labelled
-        dropped = earlier_results(table.cells.columns, target.name) if replace else []
+        dropped = earlier_results(table.cells.columns, target) if replace else []
         if dropped:
             table = without_columns(table, dropped)
         claims = []
@@ -272,27 +271,3 @@ class Results:
             claims=(*claims, *self._note_column(dropped)),
             aids=aids_for(self.dataset, None),
         )
-
-
-def _with_labels(cells: pl.Series, labels: pl.Series, where: pl.Series) -> pl.Series:
-    """Return a column with some `labels` in it, in its own type if they fit that."""
-    if isinstance(cells.dtype, pl.List):
-        labels = as_text(labels).reshape((-1, 1)).arr.to_list().list.drop_nulls()
-        return labels.zip_with(where, cells.cast(labels.dtype))
-    if not (cells.dtype == pl.Boolean or cells.dtype.is_integer() or not cells.count()):
-        labels = as_text(labels)
-    own = as_text(cells) if labels.dtype == pl.String else cells.cast(labels.dtype)
-    return labels.zip_with(where, own)
-
-
-def _with_frozen(
-    result: Predictions, rows: Index, codes: Index, confidence: Array
-) -> Predictions:
-    """Return `result` with other classes for some rows, at these probabilities."""
-    result, lines = result[np.arange(len(result.codes))], np.arange(len(rows))
-    others = result.probabilities[rows] + np.finfo(np.float32).tiny
-    others[lines, codes] = 0
-    others *= ((1 - confidence) / others.sum(axis=1).clip(min=1e-300))[:, None]
-    others[lines, codes] = confidence
-    result.codes[rows], result.probabilities[rows] = codes, others
-    return result

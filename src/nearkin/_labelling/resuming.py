@@ -26,6 +26,7 @@ from nearkin._labelling.conflicts import check_agreement
 from nearkin._labelling.dataset import Dataset
 from nearkin._labelling.drawing import DRAW_COLUMN
 from nearkin._labelling.events import (
+    THE_PAGE,
     Answers,
     AuditDrawn,
     AuditEnded,
@@ -44,6 +45,8 @@ from nearkin._labelling.matching import UNKNOWN, Matcher
 from nearkin._labelling.naming import check_name
 from nearkin._labelling.row_ids import Ids
 from nearkin._labelling.sources import THE_TABLE, Start
+from nearkin._targets.base import Target
+from nearkin._targets.classes import Classes
 
 #: The version of the log. The first had no number, and held no events.
 VERSION = 2
@@ -136,6 +139,29 @@ def _read_log(path: Path) -> log.Json:
     return content
 
 
+def said_of_tags(target: Target, ledger: Ledger) -> bool | None:
+    """Return whether the labels are tags, or None if later ones may still show that."""
+    if not isinstance(target, Classes):
+        return True
+    on_page = (getattr(event, "source", None) == THE_PAGE for event in ledger.events)
+    return False if target.are_single or any(on_page) else None
+
+
+def saved_kind(paths: WorkPaths) -> tuple[bool | None, list[Path]]:
+    """Return `said_of_tags` for saved work, and the files that hold its labels."""
+    content = _read_log(paths.log)
+    if not paths.labels.exists() and content.get("has_labels"):
+        return None, []
+    try:
+        sheets = [e["path"] for e in content.get("events", ()) if e["event"] == "sheet"]
+        files = [paths.labels, *(paths.labels.parent / sheet for sheet in sheets)]
+    except (KeyError, TypeError):
+        raise _damaged(paths.log) from None
+    is_first_version = bool(content) and "events" not in content
+    are_tags = False if is_first_version else content.get("tags")
+    return are_tags, [file for file in files if file.exists()]
+
+
 def _read_file(path: Path, own_column: str, matcher: Matcher) -> LabelFile | None:
     if not path.exists():
         return None
@@ -210,7 +236,7 @@ class _Resuming:
                     events = (
                         whole if event is last else event for event in ledger.events
                     )
-                    return Ledger(len(ledger.codes), events)
+                    return ledger.replayed(events)
         self.notes.append(
             f"{self.paths.check.name} is gone, so the check starts again."
         )
@@ -220,13 +246,7 @@ class _Resuming:
         base = self.start.ledger
         try:
             events = log.from_json(self.log["events"], self._locate)
-            # The table may spell a class in another way by now.
-            names = log.class_names(events)
-            now = self.dataset.labelled.spelled(names, base.classes)
-            if changes := {
-                a: b for a, b in zip(names, now, strict=True) if b and a != b
-            }:
-                events = [log.respelled(event, changes) for event in events]
+            events = log.in_spelling(events, base)
             return self._with_predictions(base.add(*events))
         except (KeyError, TypeError, IndexError, AttributeError, zipfile.BadZipFile):
             raise _damaged(self.paths.log) from None
@@ -240,9 +260,10 @@ class _Resuming:
             if file is None
             else dict(zip(file.rows.tolist(), file.labels, strict=True))
         )
-        for code, old in enumerate(base.classes):
+        for old in base.classes if base.labels == base.classes else ():
             names = Counter(
-                lines.get(r, old) for r in np.flatnonzero(base.codes == code).tolist()
+                lines.get(r, old)
+                for r in np.flatnonzero(base.have(old, base.codes)).tolist()
             )
             if names and old not in names and old not in listed:
                 new = names.most_common(1)[0][0]
@@ -287,8 +308,9 @@ class _Resuming:
             strict=True,
         ):
             try:
-                if name is not None and name not in ledger.classes:
-                    check_name(name.strip())
+                if name is not None and name not in ledger.labels:
+                    for part in ledger.target.names_in(name):
+                        check_name(part.strip())
             except InputError as error:
                 number = self.dataset.table.row_numbers[row]
                 raise InputError(f"{file.name}, for row {number}: {error}") from None
@@ -301,8 +323,8 @@ class _Resuming:
             zip(file.rows.tolist(), self._names_in(file, ledger), strict=True)
         )
         replaced = target.spelled(file.replaced.to_list(), base.classes)
-        renamed = [*ledger.classes, None]
-        now = [renamed[code] for code in ledger.codes_of(base.classes)]
+        renamed = [*ledger.labels, None]
+        now = [renamed[code] for code in ledger.codes_of(base.labels)]
         disputed = []
         for row, old in zip(file.rows.tolist(), replaced, strict=True):
             if (other := base.label_of(row)) in (None, old, labels[row]):
@@ -346,8 +368,8 @@ class _Resuming:
         base = self.start.ledger
         labels = {} if self.labels is None else self._agreed(self.labels, ledger)
         held = set() if ledger.audit is None else set(ledger.audit.rows.tolist())
-        names = [*ledger.classes, None]
-        before = [names[code] for code in ledger.codes_of([*base.classes, None])]
+        names = [*ledger.labels, None]
+        before = [names[code] for code in ledger.codes_of([*base.labels, None])]
         # A row whose line was deleted has the label again that it began with.
         deleted = {
             row: before[base.codes[row]]

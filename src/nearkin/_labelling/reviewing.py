@@ -12,7 +12,6 @@ from nearkin._checking.audit import Audit
 from nearkin._checking.evaluation import (
     Evaluation,
     TooFewLabelsError,
-    cross_validate,
     joined_groups,
 )
 from nearkin._core.errors import InputError
@@ -20,7 +19,6 @@ from nearkin._core.types import Index
 from nearkin._core.wording import listed, quoted
 from nearkin._io.cells import tidy, value_keys
 from nearkin._labelling import leaks
-from nearkin._labelling.fit import as_objects, unfitted
 from nearkin._labelling.results import Results
 from nearkin._labelling.summary import Summary, summarize
 
@@ -41,11 +39,14 @@ def audit_summary(audit: Audit) -> Summary:
 
 def summary(results: Results) -> Summary:
     """Return the counts that ``nearkin label --json`` prints."""
-    dataset = results.dataset
+    dataset, totals = results.dataset, results.fit.totals
+    counts = summarize(results.predictions, dataset.table.row_numbers)
+    if totals:
+        counts["tags"] = [{"label": k, **asdict(n)} for k, n in totals.items()]
     return {
         "method": type(results.fit.estimator).__name__,
         "target": dataset.encoder.target_name_,
-        **summarize(results.predictions, dataset.table.row_numbers),
+        **counts,
         "columns": dataset.encoder.kinds_,
         "unreached_groups": results.groups,
         "audit": results.audit and audit_summary(results.audit),
@@ -89,16 +90,9 @@ def evaluate(
     """Cross-validate on the labelled rows, beside logistic regression."""
     fit = results.fit
     fit.check_classes()
-    if names := [name for name in fit.names if name not in fit.taught.classes]:
-        raise TooFewLabelsError(
-            f"There is no label to hold out for {listed(names)}. Label a few rows of "
-            "each class, or draw an audit."
-        )
     warnings: list[str] = []
-    result = cross_validate(
-        [unfitted(model) for model in models or [fit.estimator]],
-        fit.encoded.X,
-        as_objects(fit.fitted_labels),
+    result = fit.cross_validated(
+        models or [fit.estimator],
         n_folds=folds,
         groups=_groups(results, warnings),
         seed=results.seed,
@@ -131,6 +125,8 @@ def report(results: Results, notes: list[str], warnings: list[str]) -> str:
         audit=results.audit,
         audited=results.audited,
         verdict=results.verdict,
+        totals=fit.totals,
+        noun=results.dataset.labelled.noun,
         confirmed=results.ledger.confirmed,
         notes=[*results.table.notes, *notes],
         warnings=warnings + (evaluation.warnings if evaluation else []),

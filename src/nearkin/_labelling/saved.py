@@ -10,7 +10,7 @@ import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin._core.errors import InputError
-from nearkin._core.pipelines import earlier_steps, last_step, refuse_tagger
+from nearkin._core.pipelines import earlier_steps, last_step
 from nearkin._core.tasks import TaskProgress
 from nearkin._core.wording import count
 from nearkin._encoding.encoded import Encoded
@@ -24,7 +24,6 @@ def encoder_and_classifier(model: Any) -> tuple[TableEncoder, Any]:
     """Return the two parts of a fitted model or a model file, which is not changed."""
     if isinstance(model, str | os.PathLike):
         model = load(model)
-    refuse_tagger(model)
     steps, classifier = earlier_steps(model), copy.copy(last_step(model))
     encodes = steps is None or (len(steps) == 1 and isinstance(steps[0], TableEncoder))
     if not (encodes and hasattr(classifier, "predict_proba")):

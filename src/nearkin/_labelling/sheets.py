@@ -42,7 +42,7 @@ def _news(
         if isinstance(event, Answers) and event.source == sheet.path:
             before |= zip(event.rows.tolist(), event.labels, strict=True)
     # A class may have been renamed since the sheet was written.
-    known = [*dict.fromkeys([*ledger.classes, *filter(None, before.values())])]
+    known = [*dict.fromkeys([*ledger.labels, *filter(None, before.values())])]
     typed = dict(
         zip(
             file.rows.tolist(),

@@ -11,9 +11,9 @@ from nearkin._core.errors import InputError
 from nearkin._core.types import Data, Index
 from nearkin._core.wording import count
 from nearkin._io.cells import as_text
-from nearkin._io.labels import without_lists
 from nearkin._io.names import unique_names
 from nearkin._labelling.conflicts import check_agreement
+from nearkin._labelling.drawing import AN_AUDIT
 from nearkin._labelling.events import (
     Answers,
     AuditDrawn,
@@ -59,7 +59,7 @@ def _all_entries(
 ) -> tuple[pl.DataFrame, list[str]]:
     """Return every label with its row and its source's place, the table's being 0."""
     dataset = matcher.dataset
-    own = as_text(without_lists(dataset.own_cells))
+    own = as_text(dataset.labelled.plain(dataset.own_cells))
     parts = [_entries(np.arange(len(own)), own, 0)]
     for place, file in enumerate(files, 1):
         # A list repeats the table's own cell, such as "?", until someone types over it.
@@ -115,6 +115,8 @@ def start_ledger(matcher: Matcher, labels: Data, audit: Data, accept: float) -> 
         If two sources give a row different labels.
     """
     dataset = matcher.dataset
+    if each(audit):
+        dataset.labelled.need_classes(AN_AUDIT)
     files = [read_label_file(source, matcher) for source in each(labels)]
     audits = [
         read_label_file(source, matcher, all_lines=True) for source in each(audit)
@@ -131,8 +133,10 @@ def start_ledger(matcher: Matcher, labels: Data, audit: Data, accept: float) -> 
 
     dtypes = [dataset.own_cells.dtype, *(file.labels.dtype for file in every)]
     dtype = dtypes[int(standing["place"].to_numpy().min(initial=len(every)))]
-    classes = standing["label"].unique()
-    classes = classes[dataset.labelled.typed(classes, dtype).arg_sort()]
+    target = dataset.labelled
+    used = {n for label in standing["label"].unique() for n in target.names_in(label)}
+    classes = pl.Series(sorted(used.union(target.fixed_names)), dtype=pl.String)
+    classes = classes[target.typed(classes, dtype).arg_sort()]
     events: list[Event] = [ClassAdded(name) for name in classes]
     own = entries.filter(pl.col("place") == 0).join(taken_back, on=["row", "label"])
     if len(gone := np.setdiff1d(own["row"], standing["row"])):
@@ -160,7 +164,7 @@ def start_ledger(matcher: Matcher, labels: Data, audit: Data, accept: float) -> 
     settled = standing.filter(pl.col("place").is_in(settling))["row"]
     notes = tuple(_notes(files, audits))
     return Start(
-        Ledger(len(dataset), events),
+        Ledger(len(dataset), events, target),
         notes,
         tuple(warnings),
         frozenset(settled),

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nearkin._core.types import Array, Mask
+from nearkin._core.types import Array, Index, Mask
 from nearkin._labelling.embedding import EmbeddingStatus
 from nearkin._labelling.fit import Fit
 from nearkin._labelling.history import History
@@ -54,7 +54,7 @@ class State:
         return rows & ~self.ledger.is_known
 
     @cached_property
-    def _predictions(self) -> tuple[Array, Array]:
+    def _predictions(self) -> tuple[Index, Array]:
         ledger, n_rows = self.ledger, len(self.ledger.codes)
         if self.fit is None or not self.has_model:
             return np.full(n_rows, NO_CLASS), np.zeros(n_rows)
@@ -63,7 +63,7 @@ class State:
         codes = np.where(
             result.given | result.unreadable,
             NO_CLASS,
-            ledger.codes_of(self.fit.names)[result.codes],
+            ledger.places_of(self.fit.names)[result.codes],
         )
         confidence = result.confidence
         if (check := ledger.check) is not None:  # These are what the table would hold.
@@ -74,7 +74,7 @@ class State:
         return codes, np.where(codes == NO_CLASS, ledger.is_known, confidence)
 
     @property
-    def predicted(self) -> Array:
+    def predicted(self) -> Index:
         """The code of the prediction for each row that is neither known nor hidden."""
         return self._predictions[0]
 
@@ -83,20 +83,109 @@ class State:
         """One for each known row, and zero for a row with no prediction."""
         return np.maximum(self._predictions[1], self.ledger.is_known)
 
+    @property
+    def is_predicted(self) -> Mask:
+        """Which rows have a prediction that may be shown."""
+        return self.predicted != NO_CLASS
+
+    def shown(self, rows: Index | slice = slice(None)) -> Index:
+        """Return the code of each row's class, given or predicted."""
+        ledger = self.ledger
+        return np.where(ledger.is_known[rows], ledger.codes[rows], self.predicted[rows])
+
+    def have(self, code: int, rows: Index) -> Mask:
+        """Return which of some rows are shown with the class that has this code."""
+        return self.shown(rows) == code
+
+    def codes_in(self, row: int) -> list[int]:
+        """Return the codes of all that a row is shown with."""
+        return [code for code in self.shown(np.array([row])).tolist() if code >= 0]
+
+    def predicted_sizes(self) -> Index:
+        """Return how many rows are predicted to be of each class."""
+        return self.ledger.sizes(self.predicted)
+
+    def packed(self) -> list[Array]:
+        """Return what `shown` leaves out, as columns of numbers."""
+        return []
+
     def novelty(self) -> Array:
         """Return each predicted row's novelty; an unfamiliar row's is over one."""
         if self.fit is None or not self.has_model:
             return np.zeros(len(self.ledger.codes))
         flags = 2.0 * self.fit.predictions.unfamiliar
         values = getattr(self.fit.model, "novelty_", flags)
-        return np.where(self.predicted == NO_CLASS, 0, values)
+        return np.where(self.is_predicted, values, 0)
 
     def probabilities(self, row: int) -> Array | None:
         """Return the row's probability for each class, if it has a prediction."""
-        if self.fit is None or self.predicted[row] == NO_CLASS:
+        if self.fit is None or not self.is_predicted[row]:
             return None
         # The spare last place takes the classes that have gone since the fit.
         values = np.zeros(len(self.ledger.classes) + 1)
-        codes = self.ledger.codes_of(self.fit.names)
+        codes = self.ledger.places_of(self.fit.names)
         np.add.at(values, codes, self.fit.predictions.probabilities[row])
-        return values[:-1]
+        return values[:-1].clip(max=1)
+
+
+@dataclass(frozen=True, eq=False)
+class TagState(State):
+    """The state of a table of tags. `shown` has the first of a row's tags."""
+
+    @cached_property
+    def is_predicted(self) -> Mask:
+        if self.fit is None or not self.has_model:
+            return np.zeros(len(self.ledger.codes), bool)
+        result = self.fit.predictions
+        # A row whose label was just taken away has no prediction until the next fit.
+        return ~(result.given | result.unreadable | self.ledger.is_known | self.hidden)
+
+    def _tags(self, rows: Index | slice) -> Mask:
+        """Return which tags some rows are shown with."""
+        ledger, said = self.ledger, self.ledger.memberships[self.ledger.codes[rows]]
+        # The spare last place takes the tags that have gone since the fit.
+        tags = np.zeros((len(said), len(ledger.classes) + 1), bool)
+        if self.fit is not None and self.has_model:
+            result = self.fit.predictions
+            for own, place in enumerate(ledger.places_of(self.fit.names)):
+                tags[:, place] |= result.has(own)[rows]
+            if (codes := self._checked[0][rows]).max(initial=NO_CLASS) != NO_CLASS:
+                tags[codes >= 0, :-1] = ledger.memberships[codes[codes >= 0]] == 1
+        return np.where(
+            said < 0, tags[:, :-1] & self.is_predicted[rows, None], said == 1
+        )
+
+    @cached_property
+    def _checked(self) -> tuple[Index, Array]:
+        """The code of each row's label in the check under way, and the confidence."""
+        ledger, n_rows = self.ledger, len(self.ledger.codes)
+        codes, confidence = np.full(n_rows, NO_CLASS), np.zeros(n_rows)
+        if self.fit is not None and self.has_model:
+            confidence = self.fit.predictions.confidence.copy()
+        if (check := ledger.check) is not None:  # These are what the table would hold.
+            rows = check.rows[is_there := check.rows >= 0]
+            codes[rows] = ledger.codes_of(check.classes)[check.codes[is_there]]
+            confidence[rows] = check.confidence[is_there]
+        return codes, confidence
+
+    @property
+    def confidence(self) -> Array:
+        return np.where(self.is_predicted, self._checked[1], self.ledger.is_known)
+
+    def shown(self, rows: Index | slice = slice(None)) -> Index:
+        tags = np.pad(self._tags(rows), ((0, 0), (0, 1)), constant_values=True)
+        return np.where(tags[:, :-1].any(axis=1), tags.argmax(axis=1), NO_CLASS)
+
+    def have(self, code: int, rows: Index) -> Mask:
+        return self._tags(rows)[:, code]
+
+    def codes_in(self, row: int) -> list[int]:
+        return np.flatnonzero(self._tags(np.array([row]))).tolist()
+
+    def predicted_sizes(self) -> Index:
+        is_unknown = self.ledger.memberships[self.ledger.codes] < 0
+        return (self._tags(slice(None)) & is_unknown).sum(axis=0)
+
+    def packed(self) -> list[Array]:
+        """Return each row's tags as the bits of numbers, eight to a column."""
+        return list(np.packbits(self._tags(slice(None)), axis=1, bitorder="little").T)

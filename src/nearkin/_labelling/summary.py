@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from nearkin._checking.groups import Group
 from nearkin._core.types import Index
 from nearkin._core.wording import listed, quoted
@@ -28,8 +26,8 @@ def summarize(result: Predictions, row_numbers: Index) -> Summary:
     given, confidence = result.given, result.confidence
     is_predicted, classes = ~given & ~result.unreadable, []
     for code, label in enumerate(result.classes.tolist()):
-        members = result.codes == code
-        predicted = confidence[members & is_predicted]
+        members = result.has(code)
+        predicted = result.probabilities[members & is_predicted, code]
         n_given = int((members & given).sum())
         classes.append(
             _class_entry(label, n_given, len(predicted), float(predicted.sum()))
@@ -46,7 +44,7 @@ def summarize(result: Predictions, row_numbers: Index) -> Summary:
 
 def describe_group(group: Group, result: Predictions, row_numbers: Index) -> Summary:
     """Return a group of rows that no label reaches, as plain values."""
-    commonest = np.bincount(result.codes[group.rows]).argmax()
+    commonest = result.sizes(group.rows).argmax()
     return {
         "n_rows": group.size,
         "rows": row_numbers[group.examples].tolist(),

@@ -6,24 +6,29 @@ import polars as pl
 from nearkin._checking.counts import class_count
 from nearkin._checking.intervals import Estimate
 from nearkin._checking.verdict import Verdict
+from nearkin._core.types import Index
 from nearkin._labelling.finishing import Finishing
 from nearkin._labelling.ledger import NO_CLASS
 
 
+def _guessed(state: Finishing) -> Index:
+    """Return how many rows without an answer are predicted to have each name."""
+    ledger, evidence, fit = state.ledger, state.evidence, state.fit
+    if evidence is not None:
+        return ledger.sizes(evidence.predicted[evidence.truth == NO_CLASS])
+    # The spare last place takes the classes that have gone since the fit.
+    sizes = np.zeros(len(ledger.classes) + 1, int)
+    if fit.best_guess is not None:
+        found = fit.best_guess.sizes(~ledger.is_known)
+        np.add.at(sizes, ledger.places_of(fit.names), found)
+    return sizes[:-1]
+
+
 def _class_sizes(state: Finishing) -> dict[str, Estimate]:
     """Count each class: its known rows, and those among the others by the sample."""
-    ledger, evidence, fit = state.ledger, state.evidence, state.fit
+    ledger, evidence = state.ledger, state.evidence
     n_unknown, sizes = int((~ledger.is_known).sum()), {}
-    n_known = np.bincount(ledger.codes[ledger.is_known], minlength=len(ledger.classes))
-    guessed = np.zeros(len(ledger.classes) + 1, int)
-    if evidence is not None:
-        np.add.at(guessed, evidence.predicted[evidence.truth == NO_CLASS], 1)
-    elif fit.best_guess is not None:
-        np.add.at(
-            guessed,
-            ledger.codes_of(fit.names)[fit.best_guess.codes[~ledger.is_known]],
-            1,
-        )
+    n_known, guessed = ledger.sizes(ledger.codes[ledger.is_known]), _guessed(state)
     drawn = np.empty(0, np.intp)
     if evidence is not None:
         drawn = np.flatnonzero(evidence.truth[: evidence.n_drawn] != NO_CLASS)
@@ -37,9 +42,11 @@ def _class_sizes(state: Finishing) -> dict[str, Estimate]:
         elif name == state.goal.find:
             high = state.most_errors
         if evidence is not None and len(drawn):
-            is_member = evidence.truth == code
+            is_member = ledger.have(name, evidence.truth)
             found = class_count(
-                1.0 * (evidence.predicted == code), drawn, is_member[drawn]
+                ledger.have(name, evidence.predicted).astype(float),
+                drawn,
+                is_member[drawn],
             )
             unsure = evidence.n_uncovered + evidence.n_drawn - len(drawn)
             seen = int(is_member.sum())
@@ -68,4 +75,5 @@ def verdict_of(state: Finishing) -> Verdict:
         answers_left=state.answers_left,
         n_found=state.n_found,
         expected_wrong=state.expected_errors,
+        noun=target.noun,
     )

@@ -22,10 +22,10 @@ from nearkin._labelling.dataset import Dataset
 from nearkin._labelling.drawing import DRAW_COLUMN
 from nearkin._labelling.events import Check, Event
 from nearkin._labelling.label_files import REPLACED, ROW, ROW_ID
-from nearkin._labelling.ledger import Ledger
+from nearkin._labelling.ledger import NO_CLASS, Ledger
 from nearkin._labelling.matching import Matcher
 from nearkin._labelling.replacing import check_destination, digest_of, same_file
-from nearkin._labelling.resuming import VERSION, WorkPaths, resume
+from nearkin._labelling.resuming import VERSION, WorkPaths, resume, said_of_tags
 from nearkin._labelling.row_ids import as_hex
 from nearkin._labelling.sources import Start
 from nearkin._persistence.atomic import atomic_path
@@ -121,7 +121,7 @@ class WorkFiles:
         """Return a CSV file of some rows' labels, with one more column of its own."""
         if not len(rows):
             return None
-        dataset, names = self._dataset, [*ledger.classes, None]
+        dataset, names = self._dataset, [*ledger.labels, None]
         labels = [names[code] for code in ledger.codes[rows].tolist()]
         texts = [
             pl.Series(dataset.labelled.name, labels, pl.String),
@@ -138,12 +138,12 @@ class WorkFiles:
     def _label_lines(self, ledger: Ledger) -> bytes | None:
         start = self._start
         is_own = (ledger.steps >= len(start.events)) & (
-            ledger.is_known | start.is_known
+            np.maximum(ledger.codes, start.codes) != NO_CLASS
         )
         is_own[[] if ledger.audit is None else ledger.audit.rows] = False
         rows = np.flatnonzero(is_own)
         rows = rows[np.argsort(ledger.steps[rows], kind="stable")]
-        old, new = ([*side.classes, None] for side in (start, ledger))
+        old, new = ([*side.labels, None] for side in (start, ledger))
         pairs = zip(
             start.codes[rows].tolist(), ledger.codes[rows].tolist(), strict=True
         )
@@ -168,6 +168,7 @@ class WorkFiles:
             "version": VERSION,
             "sheet": self._dataset.table.sheet,
             "has_labels": has_labels,
+            "tags": said_of_tags(self._dataset.labelled, ledger),
         }
         entries = ",\n".join(map(self._entry, ledger.events[len(self._start.events) :]))
         return f'{json.dumps(about)[:-1]}, "events": [\n{entries}\n]}}\n'.encode()

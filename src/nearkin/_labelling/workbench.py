@@ -21,21 +21,28 @@ from nearkin._encoding.columns.text import read_by_words
 from nearkin._labelling import events, naming
 from nearkin._labelling.codebook import Codebook, tidy_description
 from nearkin._labelling.dataset import Dataset, positions
-from nearkin._labelling.drawing import draw_audit
+from nearkin._labelling.drawing import AN_AUDIT, draw_audit
 from nearkin._labelling.embedding import Embedder
-from nearkin._labelling.events import Action, Answers, Event, LabelOrigin, Marked
+from nearkin._labelling.events import (
+    THE_PAGE,
+    Action,
+    Answers,
+    Event,
+    LabelOrigin,
+    Marked,
+)
 from nearkin._labelling.finishing import Finishing, predicted_before, with_goal
 from nearkin._labelling.history import Change, History, described
-from nearkin._labelling.ledger import Ledger
+from nearkin._labelling.ledger import NO_CLASS, Ledger
 from nearkin._labelling.offers import Offers
 from nearkin._labelling.refitting import Refitter
 from nearkin._labelling.results import Results
-from nearkin._labelling.state import State
+from nearkin._labelling.state import State, TagState
 from nearkin._labelling.work_files import WorkFiles
+from nearkin._targets.tag_sets import TagSet, tag_set
+from nearkin._targets.tags import Tags
 
 Job = TypeVar("Job")
-#: The source of the answers that are given here.
-_THE_PAGE = "the page"
 _LONGEST_NOTE = 2000
 
 
@@ -125,7 +132,15 @@ class Workbench(Generic[Job]):
 
     def _check_class(self, name: str) -> None:
         if name not in self._ledger.classes:
-            raise InputError(f"There is no class {quoted(name)}.")
+            raise InputError(f"There is no {self._ledger.target.noun} {quoted(name)}.")
+
+    def _check_changeable(self, name: str) -> None:
+        self._check_no_audit()
+        self._check_class(name)
+        if name in self._ledger.target.fixed_names:
+            raise InputError(
+                f"{quoted(name)} is a column of the table; change it there."
+            )
 
     def _check_no_audit(self) -> None:
         if self._ledger.audit is not None:
@@ -165,7 +180,8 @@ class Workbench(Generic[Job]):
             status, embedding = self._refitter.status, self._embedder.status
             offer = self._offers.choose(self._tab, self.dataset, self._ledger, status)
             change, undone = self._to_undo(), self._history.to_redo()
-            return State(
+            kind = TagState if isinstance(self.dataset.target, Tags) else State
+            return kind(
                 version=self._n_changes + status.n_finished + embedding.n_changes,
                 ledger=self._ledger,
                 status=status,
@@ -261,16 +277,29 @@ class Workbench(Generic[Job]):
             self._offers.clear()
             self._save(self._ledger.add(events.GoalSet(None)))
 
-    def label(self, rows: int | Iterable[int], name: str | None) -> None:
-        """Give rows a class, which may be a new one; None takes their labels away."""
+    def _label_called(self, name: str | Iterable[str]) -> str:
+        """Return the label that a class's name, or some tags, stand for."""
+        target, classes = self.dataset.labelled, self._ledger.classes
+        if not isinstance(target, Tags):
+            return self._called(str(name))
+        if (label := target.spelled([name], classes)[0]) is None:
+            raise InputError(f"{quoted(name)} would be read as no label.")
+        for tag in target.names_in(label):
+            self._called(tag)
+        return label
+
+    def label(
+        self, rows: int | Iterable[int], name: str | Iterable[str] | None
+    ) -> None:
+        """Give rows a class or a list of tags, old or new; None takes labels away."""
         places = self._positions(rows)
         with self._lock:
             self._check_no_audit()
             ledger, ready = self._ledger, self._refitter.status.ready
-            name = None if name is None else self._called(name)
+            name = None if name is None else self._label_called(name)
             if all(ledger.label_of(row) == name for row in places):
                 return
-            answers = Answers(places, (name,) * len(places), _THE_PAGE)
+            answers = Answers(places, (name,) * len(places), THE_PAGE)
             offer = self._offers.of(self._tab)
             origins = ledger.origins[places][ledger.is_known[places]].tolist()
             if len(places) == 1 and origins == [LabelOrigin.CHECKED]:
@@ -286,6 +315,25 @@ class Workbench(Generic[Job]):
                     answers, origin=origin, predicted=predicted, confidence=confidence
                 )
             self._add(answers)
+
+    def tag(
+        self, rows: int | Iterable[int], name: str, *, present: bool = True
+    ) -> None:
+        """Give rows one tag or take it from them, and say nothing of the other tags."""
+        places = self._positions(rows)
+        with self._lock:
+            if not isinstance(self.dataset.target, Tags):
+                raise InputError("Each row has one class here. For tags, set `tags`.")
+            ledger, name = self._ledger, self._called(name)
+            unread = TagSet(unknown=frozenset(ledger.classes)).text
+            codes, back = np.unique(ledger.codes[places], return_inverse=True)
+            before = [*ledger.labels, unread]
+            after = [
+                tag_set(before[code]).with_tag(name, is_present=present).text
+                for code in codes
+            ]
+            if not np.array_equal(ledger.codes_of(after), codes) or NO_CLASS in codes:
+                self._add(Answers(places, tuple(after[at] for at in back), THE_PAGE))
 
     def confirm(self, row: int) -> None:
         """Keep a row's label, and stop listing it as suspect."""
@@ -359,16 +407,14 @@ class Workbench(Generic[Job]):
     def rename_class(self, old: str, new: str) -> None:
         """Give a class another name. If that is another class's, the two merge."""
         with self._lock:
-            self._check_no_audit()
-            self._check_class(old)
+            self._check_changeable(old)
             if (new := self._called(new, without=old)) != old:
                 self._add(events.ClassRenamed(old, new, new in self._ledger.classes))
 
     def remove_class(self, name: str) -> None:
         """Stop offering a class, and take away its labels."""
         with self._lock:
-            self._check_no_audit()
-            self._check_class(name)
+            self._check_changeable(name)
             self._add(events.ClassRemoved(name))
 
     def start_audit(self, count: int = 200, accept: float = DEFAULT_ACCEPT) -> None:
@@ -380,10 +426,11 @@ class Workbench(Generic[Job]):
         check_accept(accept)
         with self._lock:
             ledger = self._ledger
+            ledger.target.need_classes(AN_AUDIT)
             if ledger.audit is not None:
                 raise InputError("An audit is under way; end it first.")
             taught = ledger.training_labels
-            classes = {*taught.classes, *taught.seeds}
+            classes = {*taught.labels, *taught.seeds}
             if "text" in self.dataset.encoder.kinds_.values():
                 classes |= taught.descriptions.keys()
             if len(classes) < 2 and not self.dataset.guess:
@@ -414,7 +461,7 @@ class Workbench(Generic[Job]):
             if audit is None or places[0] not in audit.rows:
                 raise InputError(f"Row {row} is not part of an audit.")
             if (name := self._called(name)) != self._ledger.label_of(places[0]):
-                self._add(Answers(places, (name,), _THE_PAGE, LabelOrigin.CHECKED))
+                self._add(Answers(places, (name,), THE_PAGE, LabelOrigin.CHECKED))
 
     def end_audit(self) -> None:
         """Give up the audit's results, make its answers labels, and allow more."""

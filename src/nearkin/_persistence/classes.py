@@ -83,7 +83,8 @@ STORED_CLASSES = (
         "FewLabelTagger",
         "nearkin:FewLabelTagger",
         "n_features_in_ classes_ metric_ transduction_ label_distributions_ threshold_ "
-        "_views _scorers _shares _names _rule",
+        "left_out_probabilities_ left_out_tags_ _views _scorers _shares _names _rule "
+        "_is_never_empty",
     ),
     StoredClass(
         "NeighborIndex",
@@ -101,8 +102,9 @@ STORED_CLASSES = (
         "TableEncoder",
         "nearkin.tables:TableEncoder",
         "missing decimal date_order match_case n_features_in_ kinds_ notes_ "
-        "target_name_ _columns _means _usual_decimal _usual_measured _weights",
-        migrations=(workbook_times, added(_weights=None)),
+        "target_name_ tag_form_ _columns _means _usual_decimal _usual_measured "
+        "_weights",
+        migrations=(workbook_times, added(_weights=None), added(tag_form_=None)),
     ),
     StoredClass(
         "NumberColumn",
@@ -282,7 +284,9 @@ STORED_CLASSES = (
         "nearkin._fewlabel.tag_scores:TagRidge",
         "width landmarks coefficients",
     ),
-    StoredClass("TagCues", "nearkin._fewlabel.tag_scores:TagCues", "slopes intercepts"),
+    StoredClass(
+        "TagPlane", "nearkin._fewlabel.tag_scores:TagPlane", "slopes intercepts"
+    ),
     StoredClass(
         "TagForest", "nearkin._fewlabel.tag_scores:TagForest", "columns forest fallback"
     ),

@@ -6,8 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from nearkin._checking.evaluation import Evaluation
 from nearkin._checking.intervals import Estimate, share_of
-from nearkin._core.types import Array, Index
+from nearkin._core.types import Array, Index, Mask
 from nearkin._report.run import Run
 from nearkin._targets.predictions import UNCERTAIN
 
@@ -17,11 +18,19 @@ _BAND_EDGES = (0, 0.5, UNCERTAIN, 0.9, 0.95, np.inf)
 
 @dataclass(frozen=True, eq=False)
 class Checked:
-    """Predictions for rows whose class is known, as positions in the run's classes."""
+    """Predictions for rows whose label is known."""
 
-    truth: Index
-    predicted: Index
+    is_right: Mask
     confidence: Array
+    #: The kinds of mistake, the commonest first, if each row has one class.
+    confusions: "list[Confusion]"
+
+    @classmethod
+    def held_out(cls, evaluation: Evaluation) -> "Checked":
+        """Return how the first method of an evaluation fared."""
+        predicted = evaluation.probabilities.argmax(axis=1)
+        mistakes = [] if evaluation.by_tag else _confusions(evaluation.truth, predicted)
+        return cls(evaluation.is_right, evaluation.confidence, mistakes)
 
 
 @dataclass(frozen=True)
@@ -49,13 +58,10 @@ def checked_rows(run: Run) -> Checked | None:
     """Return the audited rows if there are any, or else the held-out labels."""
     if run.audited is not None:
         rows, before = run.audited
-        return Checked(run.result.codes[rows], before.codes, before.confidence)
-    if run.evaluation is None:
-        return None
-    probabilities = run.evaluation.probabilities
-    return Checked(
-        run.evaluation.truth, probabilities.argmax(axis=1), probabilities.max(axis=1)
-    )
+        truth, predicted = run.result.codes[rows], before.codes
+        mistakes = _confusions(truth, predicted)
+        return Checked(truth == predicted, before.confidence, mistakes)
+    return None if run.evaluation is None else Checked.held_out(run.evaluation)
 
 
 def bands(run: Run, checked: Checked) -> list[Band]:
@@ -63,7 +69,7 @@ def bands(run: Run, checked: Checked) -> list[Band]:
     predicted, found = run.result.confidence[~run.result.given], []
     for low, high in pairwise(_BAND_EDGES):
         inside = (low <= checked.confidence) & (checked.confidence < high)
-        right = (checked.truth == checked.predicted)[inside]
+        right = checked.is_right[inside]
         n_predicted = int(((low <= predicted) & (predicted < high)).sum())
         if n_predicted or len(right):
             accuracy = share_of(right) if len(right) else None
@@ -71,12 +77,10 @@ def bands(run: Run, checked: Checked) -> list[Band]:
     return found[::-1]
 
 
-def confusions(checked: Checked) -> list[Confusion]:
+def _confusions(truths: Index, predictions: Index) -> list[Confusion]:
     """Return each kind of mistake, the commonest first."""
-    wrong, sizes = checked.truth != checked.predicted, np.bincount(checked.truth)
-    pairs = zip(
-        checked.truth[wrong].tolist(), checked.predicted[wrong].tolist(), strict=True
-    )
+    wrong, sizes = truths != predictions, np.bincount(truths)
+    pairs = zip(truths[wrong].tolist(), predictions[wrong].tolist(), strict=True)
     return [
         Confusion(truth, predicted, n_wrong, int(sizes[truth]))
         for (truth, predicted), n_wrong in Counter(sorted(pairs)).most_common()

@@ -6,7 +6,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nearkin._checking.intervals import Estimate
-from nearkin._core.wording import with_flags
+from nearkin._core.wording import plural, with_flags
 from nearkin._report import checks, sections
 from nearkin._report.run import Run
 from nearkin._targets.predictions import UNCERTAIN
@@ -20,6 +20,8 @@ _NO_ROWS = Estimate(0, 0, 0)
 
 
 def _color(code: int) -> str:
+    if code < 0:  # A row with no tag.
+        return "#9aa5b1"
     if code < len(_PALETTE):
         return _PALETTE[code]
     return f"hsl({code * 137.5 % 360:.0f} 60% {35 + code % 3 * 10}%)"
@@ -54,7 +56,11 @@ def render(run: Run) -> str:
         [str(label) for label in result.classes],
         checks.checked_rows(run),
     )
-    n_classes, sizes = len(classes), run.audit or run.verdict
+    sizes = (
+        checked_sizes.counts
+        if (checked_sizes := run.audit or run.verdict)
+        else run.totals
+    )
     doubted = sections.cases(run, uncertain, result.confidence[uncertain], columns)
     suspected = sections.cases(run, suspects[shown], support[shown], columns)
     return (
@@ -62,14 +68,16 @@ def render(run: Run) -> str:
         .get_template("page.html")
         .render(
             run=run,
+            noun=run.noun,
+            nouns=plural(run.noun),
             codes=result.codes,
             given=result.given,
             confidence=result.confidence,
             method=type(run.model).__name__,
             version=version("nearkin"),
             classes=classes,
-            n_given=np.bincount(result.codes[result.given], minlength=n_classes),
-            n_predicted=np.bincount(result.codes[~result.given], minlength=n_classes),
+            n_given=result.sizes(result.given),
+            n_predicted=result.sizes(~result.given),
             evaluation=evaluation,
             obstacle=run.obstacle,
             uncertain_below=UNCERTAIN,
@@ -78,10 +86,9 @@ def render(run: Run) -> str:
             caption_length=sections.CAPTION_LENGTH,
             audit=run.audit,
             verdict=run.verdict,
-            totals=sizes
-            and [sizes.counts.get(c, _NO_ROWS) for c in result.classes.tolist()],
+            totals=sizes and [sizes.get(c, _NO_ROWS) for c in result.classes.tolist()],
             bands=checked and checks.bands(run, checked),
-            confusions=checked and checks.confusions(checked),
+            confusions=checked and checked.confusions,
             most_confusions=checks.MAX_CONFUSIONS,
             regions=bars,
             gallery=sections.gallery(run),

@@ -5,6 +5,7 @@ from typing import Any
 
 from nearkin._checking.audit import Audit
 from nearkin._checking.evaluation import Evaluation
+from nearkin._checking.intervals import Estimate
 from nearkin._checking.verdict import Verdict
 from nearkin._core.types import Index
 from nearkin._embedding.pictures import thumbnail_address
@@ -30,6 +31,10 @@ class Run:
     #: The positions of the audited rows, and what was predicted for them.
     audited: tuple[Index, Predictions] | None
     verdict: Verdict | None
+    #: The rows of each tag, by the model's own estimate.
+    totals: dict[str, Estimate]
+    #: "class" or "tag".
+    noun: str
     #: The rows whose label someone has looked at again, and kept.
     confirmed: frozenset[int]
     notes: list[str]

@@ -41,7 +41,8 @@ class Line:
     """A row as the page shows it; `distance` is from the row under discussion."""
 
     number: int
-    code: int
+    #: The positions of its class or its tags.
+    codes: list[int]
     cells: list[str]
     #: The address of its thumbnail.
     picture: str | None
@@ -81,12 +82,12 @@ def regions(run: Run) -> dict[int, list[Bar]]:
     rng = np.random.default_rng(run.seed)
     names, sources = np.unique(run.encoded.sources, return_inverse=True)
     measured = np.flatnonzero(~run.encoded.blank)
-    sizes = np.bincount(run.result.codes[measured])
+    sizes = run.result.sizes(measured)
     # With one column there are no shares to measure, and a class takes one line.
     most = MAX_REGIONS if len(names) > 1 else MAX_REGIONS_OF_ONE_COLUMN
     found = {}
     for code in np.sort(np.argsort(-sizes, kind="stable")[:most]):
-        is_member = run.result.codes[measured] == code
+        is_member = run.result.has(code)[measured]
         if is_member.all() or not is_member.any():
             continue
         inside, outside = (
@@ -135,7 +136,7 @@ def cases(run: Run, rows: Index, confidence: Array, columns: list[str]) -> list[
         cells = [cells_of(run, column, [row])[0] for column in columns]
         return Line(
             int(run.table.row_numbers[row]),
-            int(run.result.codes[row]),
+            run.result.codes_in(row),
             cells,
             run.thumbnail(row),
             distance,
@@ -166,9 +167,9 @@ def gallery(run: Run) -> dict[int, list[tuple[int, str]]]:
     if "image" not in run.encoder.kinds_.values():
         return {}
     result, found = run.result, {}
-    sizes = np.bincount(result.codes)
+    sizes = result.sizes(np.arange(len(result.codes)))
     for code in np.sort(np.argsort(-sizes, kind="stable")[:_GALLERY_CLASSES]).tolist():
-        rows = np.flatnonzero((result.codes == code) & ~run.encoded.blank)
+        rows = np.flatnonzero(result.has(code) & ~run.encoded.blank)
         if not result.given[rows].all():
             rows = rows[~result.given[rows]]
         rows = rows[np.argsort(-result.confidence[rows], kind="stable")]
@@ -204,7 +205,7 @@ def captions(codes: Index, places: Array, names: list[str]) -> dict[int, Array]:
     """
     found: dict[int, Array] = {}
     widths = [_LETTER_WIDTH * min(len(name), CAPTION_LENGTH) for name in names]
-    sizes = np.bincount(codes)
+    sizes = np.bincount(codes[codes >= 0])
     for code in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist():
         own = places[codes == code]
         x, y = own[np.linalg.norm(own[:, None] - own, axis=2).sum(axis=1).argmin()]

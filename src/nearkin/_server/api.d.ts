@@ -3,6 +3,7 @@
 export interface Table {
   name: string;
   target: string;
+  has_tags: boolean;
   n_rows: number;
   columns: string[];
   kinds: string[];
@@ -16,7 +17,12 @@ export interface Table {
 export interface Line {
   row: number;
   cells: string[];
+  /** Its class or its tags, given or predicted, and the first of those or -1. */
+  codes: number[];
   code: number;
+  /** What someone has said of it, as text and as codes. That may leave some tags unknown. */
+  label: string | null;
+  answered: number[];
   known: boolean;
   confidence: number | null;
 }
@@ -24,6 +30,8 @@ export interface Line {
 export interface Card extends Line {
   probabilities: number[] | null;
   unfamiliar: boolean;
+  /** The tags that came after it was answered. */
+  late: number[];
   hidden: boolean;
   note: string;
   telling_words: string[];
@@ -33,6 +41,8 @@ export interface Card extends Line {
 export interface State {
   version: number;
   classes: { name: string; slot: number; description: string; n_labels: number; n_predicted: number }[];
+  n_labelled: number;
+  n_predicted: number;
   n_uncertain: number;
   n_skipped: number;
   n_fits: number;

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from nearkin._core.errors import InputError
@@ -26,6 +27,7 @@ _ARGUMENTS: dict[str, Callable[[Any], bool]] = {
     "accept": lambda value: isinstance(value, float),
     "share": lambda value: isinstance(value, float),
     "name": _is_text,
+    "names": lambda value: isinstance(value, list) and all(map(_is_text, value)),
     "description": _is_text,
     "text": _is_text,
     "old": _is_text,
@@ -33,6 +35,12 @@ _ARGUMENTS: dict[str, Callable[[Any], bool]] = {
 }
 _ACTIONS: dict[str, tuple[Callable[..., None], set[str]]] = {
     "label": (Workbench.label, {"rows", "name"}),
+    "set_tags": (
+        lambda bench, rows, names: bench.label(rows, names),
+        {"rows", "names"},
+    ),
+    "add_tag": (Workbench.tag, {"rows", "name"}),
+    "take_tag": (partial(Workbench.tag, present=False), {"rows", "name"}),
     "unlabel": (lambda bench, rows: bench.label(rows, None), {"rows"}),
     "confirm": (Workbench.confirm, {"row"}),
     "skip": (Workbench.skip, {"row"}),
@@ -98,8 +106,10 @@ def apply_change(bench: Workbench[Labelling], body: bytes) -> None:
     for name, value in arguments.items():
         if not _ARGUMENTS[name](value):
             raise InputError(f"{quoted(value)} is not usable as {name}.")
-    if must_exist and arguments.get("name") not in bench.classes:
-        raise InputError(f"There is no class {quoted(arguments.get('name'))} any more.")
+    named = arguments.get("names", [arguments.get("name")])
+    if must_exist and (gone := [name for name in named if name not in bench.classes]):
+        noun = bench.dataset.labelled.noun
+        raise InputError(f"There is no {noun} {quoted(gone[0])} any more.")
     if has_seen:
         _check_seen(bench, action, arguments, seen)
     method(bench, **arguments)

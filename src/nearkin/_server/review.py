@@ -8,14 +8,13 @@ from nearkin._checking.groups import Group, unreached_groups
 from nearkin._checking.intervals import Estimate
 from nearkin._labelling.results import Results
 from nearkin._labelling.reviewing import evaluate
-from nearkin._report.checks import Checked, Confusion, confusions
+from nearkin._report.checks import Checked, Confusion
 
 
 class Suspect(NamedTuple):
-    """A row's label, and the class that the other labels make likeliest."""
+    """A row, and the class or tag that the other labels most speak for or against."""
 
     row: int
-    label: int
     likeliest: int
     probability: float
 
@@ -41,13 +40,11 @@ def review(results: Results) -> Review:
         held_out = evaluate(results)
     except TooFewLabelsError as error:
         return Review(groups, [], [], None, str(error))
-    likeliest, confidence = (
-        held_out.probabilities.argmax(1),
-        held_out.probabilities.max(1),
-    )
     places = {row: place for place, row in enumerate(held_out.tested.tolist())}
     doubted = [places[row] for row in held_out.suspects()[0] if not blank[row]]
-    columns = held_out.tested, held_out.truth, likeliest, confidence
-    suspects = [Suspect(*(c[place].item() for c in columns)) for place in doubted]
-    mistakes = confusions(Checked(held_out.truth, likeliest, confidence))
+    suspects = [
+        Suspect(int(held_out.tested[at]), code, float(held_out.probabilities[at, code]))
+        for at, code in zip(doubted, held_out.rivals[doubted].tolist(), strict=True)
+    ]
+    mistakes = Checked.held_out(held_out).confusions
     return Review(groups, suspects, mistakes, held_out.scores[0].error)

@@ -30,6 +30,7 @@ from nearkin._server.review import review
 from nearkin._server.shown_cells import ShownCells
 from nearkin._server.words import Vocabulary
 from nearkin._targets.predictions import UNCERTAIN
+from nearkin._targets.tags import Tags
 
 Json = dict[str, Any]
 
@@ -66,18 +67,20 @@ class Views:
     def _lines(
         self, state: State, rows: Sequence[int] | Index, longest: int = _SHORT
     ) -> list[Json]:
-        lines = []
+        lines, confidence = [], state.confidence
         for row, cells in zip(rows, self.cells.of(rows, longest), strict=True):
-            is_known = bool(state.ledger.codes[row] != NO_CLASS)
-            code = state.ledger.codes[row] if is_known else state.predicted[row]
-            chances = state.probabilities(row)
+            codes, is_known = state.codes_in(row), bool(state.ledger.is_known[row])
+            said = state.ledger.memberships[state.ledger.codes[row]]
             lines.append(
                 {
                     "row": int(self._table.row_numbers[row]),
                     "cells": cells,
-                    "code": int(code),
+                    "code": next(iter(codes), NO_CLASS),
+                    "codes": codes,
+                    "label": state.ledger.label_of(row),
+                    "answered": np.flatnonzero(said == 1).tolist(),
                     "known": is_known,
-                    "confidence": None if chances is None else chances[code],
+                    "confidence": confidence[row] if state.is_predicted[row] else None,
                 }
             )
         return lines
@@ -88,13 +91,15 @@ class Views:
         chances = state.probabilities(row)
         card["probabilities"] = None if chances is None else chances.round(4).tolist()
         card["unfamiliar"] = bool(state.novelty()[row] > 1)
+        said = state.ledger.memberships[state.ledger.codes[row]]
+        is_late = (said < 0) & state.ledger.is_outdated[row]
+        card["late"] = np.flatnonzero(is_late).tolist()
         card["hidden"] = bool(state.hidden[row])
         card["note"] = state.ledger.notes.get(row, "")
         card["telling_words"] = []
-        if chances is not None and "text" in self.cells.kinds:
-            codes = np.where(state.ledger.is_known, state.ledger.codes, state.predicted)
+        if chances is not None and card["codes"] and "text" in self.cells.kinds:
             card["telling_words"] = self._vocabulary.telling(
-                self._texts([row])[0], (codes == card["code"])[self._counted]
+                self._texts([row])[0], state.have(card["code"], self._counted)
             )
         card["nearest"] = []
         if fit is not None and not state.hidden[row]:
@@ -111,6 +116,7 @@ class Views:
         return {
             "name": self._table.path.resolve().name if self._table.path else "a table",
             "target": job.target,
+            "has_tags": isinstance(self._bench.dataset.target, Tags),
             "n_rows": len(self._table.cells),
             "columns": cells.names,
             "kinds": cells.kinds,
@@ -134,13 +140,9 @@ class Views:
     def state(self, state: State) -> Json:
         """Return the classes, the progress, and the row to label."""
         ledger, status, row = state.ledger, state.status, state.next_row
-        n_labels, n_predicted = (
-            np.bincount(
-                codes[codes != NO_CLASS], minlength=len(ledger.classes)
-            ).tolist()
-            for codes in (state.ledger.learned_codes, state.predicted)
-        )
-        confidence = state.confidence[state.predicted != NO_CLASS]
+        n_labels = ledger.sizes(ledger.learned_codes).tolist()
+        n_predicted = state.predicted_sizes().tolist()
+        confidence = state.confidence[state.is_predicted]
         audit = ledger.audit and {
             "size": len(ledger.audit.rows),
             "n_answered": int(ledger.is_known[ledger.audit.rows].sum()),
@@ -160,6 +162,8 @@ class Views:
                     ledger.classes, n_labels, n_predicted, strict=True
                 )
             ],
+            "n_labelled": int((ledger.is_known & (ledger.learned_codes >= 0)).sum()),
+            "n_predicted": len(confidence),
             "n_uncertain": int((confidence < UNCERTAIN).sum()),
             "n_skipped": int(ledger.is_skipped.sum()),
             "n_fits": status.n_finished,
@@ -213,7 +217,7 @@ class Views:
         state = self._bench.state()
         ledger, newest_first = state.ledger, state.history.newest_first
         lists = {
-            "answers": (rows := newest_first(Answers))[ledger.is_known[rows]],
+            "answers": (rows := newest_first(Answers))[ledger.codes[rows] != NO_CLASS],
             "skipped": (rows := newest_first(Marked))[ledger.is_skipped[rows]],
             "notes": (rows := newest_first(Noted))[np.isin(rows, list(ledger.notes))],
         }
@@ -227,7 +231,11 @@ class Views:
             line["in_audit"] = ledger.audit is not None and row in ledger.audit.rows
             # A check may have drawn a skipped row, and counts its answer if one comes.
             if not line["known"]:
-                line |= {"code": NO_CLASS, "confidence": None}
+                line |= {
+                    "code": NO_CLASS,
+                    "codes": line["answered"],
+                    "confidence": None,
+                }
         sizes = {name: len(rows) for name, rows in lists.items()}
         return {"sizes": sizes, "page_size": _HISTORY_PAGE, "lines": lines}
 
@@ -251,12 +259,14 @@ class Views:
         return self._table.row_numbers[self.cells.search(text)].tolist()
 
     def predictions(self) -> bytes:
-        """Return every row's number, class, whether that is known, and two scores."""
-        state = self._bench.state()
-        is_known = state.ledger.codes != NO_CLASS
-        codes = np.where(is_known, state.ledger.codes, state.predicted)
-        numbers = self._table.row_numbers
-        return _floats(numbers, codes, is_known, state.confidence, state.novelty())
+        """Return every row's number, class, whether that is known, and two scores.
+
+        A table of tags has further columns, for those.
+        """
+        state, numbers = self._bench.state(), self._table.row_numbers
+        scores = state.confidence, state.novelty()
+        is_known = state.ledger.is_known
+        return _floats(numbers, state.shown(), is_known, *scores, *state.packed())
 
     @staticmethod
     def _places(fit: Fit) -> bytes:
@@ -270,7 +280,9 @@ class Views:
 
     def _results(self) -> Results:
         if not (state := self._bench.fitted_state()).has_model:
-            raise InputError("Label rows of at least two classes first.")
+            is_tags = isinstance(state.ledger.target, Tags)
+            what = "a few rows" if is_tags else "rows of at least two classes"
+            raise InputError(f"Label {what} first.")
         return self._bench.results_of(state)
 
     def review(self, *, anew: bool) -> Json:
@@ -281,12 +293,13 @@ class Views:
                 self._reviewed = results
             found, fit = self._review(self._reviewed), self._reviewed.fit
         state = self._bench.state()
-        codes = state.ledger.codes_of(fit.names).tolist()
+        codes = state.ledger.places_of(fit.names).tolist()
+        taught = state.ledger.codes_of(fit.taught.labels)
         suspects = [
             suspect
             for suspect in found.suspects
             if state.ledger.learned_codes[suspect.row]
-            == codes[suspect.label]
+            == taught[fit.taught.codes[suspect.row]]
             != NO_CLASS
             and suspect.row not in state.ledger.confirmed
         ]
@@ -342,7 +355,7 @@ class Views:
 
     def _sizes(self, results: Results, counts: Mapping[Any, Estimate]) -> list[Json]:
         names = results.dataset.labelled.spelled(list(counts), results.ledger.classes)
-        codes = results.ledger.codes_of(names).tolist()
+        codes = results.ledger.places_of(name or "" for name in names).tolist()
         return [
             {"code": code, **asdict(estimate)}
             for code, estimate in zip(codes, counts.values(), strict=True)

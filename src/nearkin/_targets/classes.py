@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from nearkin._core.errors import InputError
-from nearkin._core.types import Array, Index, Mask
+from nearkin._core.types import Array, Index
 from nearkin._core.wording import listed, quoted
 from nearkin._fewlabel.classifier import FewLabelClassifier
 from nearkin._io.cells import as_text, tidy, unnamed
-from nearkin._io.labels import likely_typos, read_labels
+from nearkin._io.labels import likely_typos, read_labels, seeming_lists, without_lists
 from nearkin._io.numbers import read_numbers
 from nearkin._targets.predictions import Predictions
 
@@ -49,6 +49,8 @@ class Classes:
         Whether the user has said that these are classes, however they look.
     cased : tuple of str
         The classes in which the table's own labels show that letter case matters.
+    are_single : bool
+        Whether the user has said that no cell holds several tags.
     """
 
     name: str
@@ -56,6 +58,37 @@ class Classes:
     match_case: bool = False
     are_declared: bool = False
     cased: tuple[str, ...] = ()
+    are_single: bool = False
+
+    noun = "class"
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    @property
+    def fixed_names(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def notes(self) -> list[str]:
+        return []
+
+    @property
+    def instruction(self) -> str:
+        return f"class into column {quoted(self.name)}"
+
+    def need_classes(self, what: str) -> None:
+        pass
+
+    def choices(self, names: Sequence[str]) -> dict[str, Sequence[Any]]:
+        return {self.name: names}
+
+    def gathered(self, cells: pl.DataFrame) -> pl.DataFrame:
+        return cells
+
+    def plain(self, cells: pl.Series) -> pl.Series:
+        return without_lists(unnamed(cells))
 
     def parse(self, cells: pl.Series) -> tuple[pl.Series, list[str]]:
         labels, warnings = read_labels(
@@ -80,9 +113,14 @@ class Classes:
         return [first[meant[t]] if t in meant else t for t in text]
 
     def check(self, labels: pl.Series) -> list[str]:
+        warnings = [] if self.are_declared else self._check_not_measured(labels)
+        lists = [] if self.are_single else seeming_lists(labels.alias(self.name))
+        return warnings + [f"{text} If they are tags, set `tags`." for text in lists]
+
+    def _check_not_measured(self, labels: pl.Series) -> list[str]:
         given = unnamed(labels).drop_nulls()
         names = given.unique(maintain_order=True)
-        if self.are_declared or len(names) < _FEW_CLASSES:
+        if len(names) < _FEW_CLASSES:
             return []
         numbers = read_numbers(tidy(names), None, ".")
         values, are_many = np.sort(numbers.values), len(names) > _MANY_CLASSES
@@ -110,7 +148,27 @@ class Classes:
     def slips(self, labels: pl.Series) -> dict[str, str]:
         return likely_typos(labels.alias(self.name))
 
-    def typed(self, labels: pl.Series, dtype: pl.DataType) -> pl.Series:
+    def names_in(self, label: str) -> tuple[str, ...]:
+        return (label,)
+
+    def is_whole(self, label: str) -> bool:
+        return True
+
+    def renamed(self, label: str, old: str, new: str | None) -> str | None:
+        return new if label == old else label
+
+    def without_knowing(self, label: str, names: Sequence[str]) -> str:
+        return label
+
+    def memberships(self, labels: Sequence[str | None], names: Sequence[str]) -> Index:
+        cells = self.coded(labels, names)[:, None] == np.arange(len(names))
+        is_silent = np.array([label is None for label in labels], bool)
+        return np.where(is_silent[:, None], np.int8(-1), cells)
+
+    def typed(self, names: pl.Series, dtype: pl.DataType) -> pl.Series:
+        return self.written(names, dtype)
+
+    def written(self, labels: pl.Series, dtype: pl.DataType) -> pl.Series:
         if dtype == pl.Boolean:
             typed = labels.str.to_lowercase().replace_strict(
                 {"true": True, "false": False}, default=None, return_dtype=pl.Boolean
@@ -123,6 +181,13 @@ class Classes:
         fits = typed.count() == labels.count() and typed.n_unique() == labels.n_unique()
         return typed if fits else labels
 
+    def filled(
+        self, cells: pl.DataFrame, labels: pl.Series, where: pl.Series
+    ) -> list[pl.Series]:
+        own = pl.Series(dtype=pl.String).clear(len(labels))
+        own = unnamed(cells.get_column(self.name, default=own))
+        return [_with_labels(own, labels, where).alias(self.name)]
+
     def default_model(self, seed: int) -> Any:
         return FewLabelClassifier(random_state=seed)
 
@@ -133,20 +198,22 @@ class Classes:
         second, first = np.partition(chances, -2, axis=1)[:, -2:].T
         return 1 - (first - second)
 
-    def loss(self, truth: Index, predicted: Index) -> Mask:
-        return truth != predicted
+    def coded(self, labels: Sequence[str | None], names: Sequence[str]) -> Index:
+        places: dict[str | None, int] = {name: at for at, name in enumerate(names)}
+        return np.array([places.get(label, -1) for label in labels], np.intp)
 
-    def columns(self, predictions: Predictions, *, details: bool) -> list[pl.Series]:
-        classes = predictions.classes.tolist()
-        codes = pl.Series(predictions.codes).set(
-            pl.Series(predictions.unreadable), None
-        )
-        columns = [
-            pl.Series(f"predicted_{self.name}", classes).gather(codes),
-            pl.Series("confidence", predictions.confidence).set(codes.is_null(), None),
-        ]
-        if details:
-            columns.append(pl.Series("unfamiliar", predictions.unfamiliar))
-            pairs = zip(classes, predictions.probabilities.T, strict=True)
-            columns += [pl.Series(f"probability_{label}", p) for label, p in pairs]
-        return columns
+    def predicted(self, predictions: Predictions) -> list[pl.Series]:
+        classes = pl.Series(f"predicted_{self.name}", predictions.classes.tolist())
+        is_unread = pl.Series(predictions.unreadable)
+        return [classes.gather(pl.Series(predictions.codes).set(is_unread, None))]
+
+
+def _with_labels(cells: pl.Series, labels: pl.Series, where: pl.Series) -> pl.Series:
+    """Return a column with some `labels` in it, in its own type if they fit that."""
+    if isinstance(cells.dtype, pl.List):
+        labels = as_text(labels).reshape((-1, 1)).arr.to_list().list.drop_nulls()
+        return labels.zip_with(where, cells.cast(labels.dtype))
+    if not (cells.dtype == pl.Boolean or cells.dtype.is_integer() or not cells.count()):
+        labels = as_text(labels)
+    own = as_text(cells) if labels.dtype == pl.String else cells.cast(labels.dtype)
+    return labels.zip_with(where, own)

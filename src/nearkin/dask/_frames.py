@@ -22,7 +22,7 @@ from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_count, validate_rows
 from nearkin._core.wording import listed
 from nearkin._targets.classes import Classes
-from nearkin._targets.predictions import predict_rows, with_given
+from nearkin._targets.predictions import predict_rows
 
 Model = TypeVar("Model")
 
@@ -127,9 +127,9 @@ def _label_piece(
     X = _inputs(frame if target is None else frame.drop(columns=target), features)
     result = predict_rows(model, X)
     if target is not None and len(frame):
-        result = with_given(result, *_given_labels(model, frame[target]))
+        result = result.with_given(*_given_labels(model, frame[target]))
     name = "label" if target is None else str(target)
-    first, *others = Classes(name).columns(result, details=details)
+    [first], others = Classes(name).predicted(result), result.scores(details=details)
     added = {first.name: result.labels} | {c.name: c.to_numpy() for c in others}
     if taken := [name for name in added if name in frame.columns]:
         raise InputError(f"The table has {listed(taken)} already; drop or rename it.")

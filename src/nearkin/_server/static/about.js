@@ -3,10 +3,18 @@
 import { dialog, fill, h } from "./dom.js";
 import { app, getJson } from "./server.js";
 
-const KEYS = [
+const CLASS_KEYS = [
   ["1 … 9, 0", "Give the row that class."],
   ["a letter, or /", "Type a class. Enter gives exactly that; Tab or ↓ takes a name from the list."],
   ["Space", "Of more than ten classes, give the row the likeliest."],
+];
+const TAG_KEYS = [
+  ["1 … 9, 0", "Tick that tag, or take its tick away."],
+  ["a letter, or /", "Type a tag, old or new. Enter ticks exactly that; Tab or ↓ takes a name from the list."],
+  ["Space", "Tick the predicted tags."],
+  ["Enter", "Save the ticked tags. With none, no tag applies."],
+];
+const KEYS = [
   ["→", "Skip the row."],
   ["Ctrl Z, Ctrl Y", "Undo the last change, and redo it."],
   ["[ and ]", "Go to the view before or after this one."],
@@ -31,6 +39,6 @@ export function showAbout() {
     h("h3", "How the table was read"),
     noteList,
     h("h3", "Keys"),
-    h("table", h("tbody", KEYS.map(key))),
+    h("table", h("tbody", [...(app.table.has_tags ? TAG_KEYS : CLASS_KEYS), ...KEYS].map(key))),
   );
 }

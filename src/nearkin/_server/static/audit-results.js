@@ -1,6 +1,6 @@
 // What an audit's answers show so far.
 
-import { tag } from "./classes.js";
+import { noun, nounTitle, tag } from "./classes.js";
 import { button, count, figure, h, number, percent } from "./dom.js";
 import { app, change } from "./server.js";
 
@@ -26,10 +26,13 @@ export function classSizes(found) {
   const largestFirst = [...found].sort((a, b) => b.value - a.value);
   return h(
     "div.counts",
-    { tabindex: 0, role: "region", "aria-label": "Rows of each class" },
+    { tabindex: 0, role: "region", "aria-label": `Rows of each ${noun()}` },
     h(
       "table",
-      h("thead", h("tr", h("th", "Class"), h("th.number", "Rows in the table"), h("th", `from 0 to ${number(most)}`))),
+      h(
+        "thead",
+        h("tr", h("th", nounTitle()), h("th.number", "Rows in the table"), h("th", `from 0 to ${number(most)}`)),
+      ),
       h("tbody", largestFirst.map(line)),
     ),
   );

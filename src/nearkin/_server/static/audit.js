@@ -43,7 +43,7 @@ const plan = h(
   planNote,
 );
 
-const { picker, follow } = askedRow("answer", () => update());
+const { picker, follow } = askedRow(() => update(), { inAudit: true });
 const figures = h("div.figures");
 const card = h("article.card");
 const answers = h(
@@ -61,8 +61,8 @@ let loaded = null;
 let shownRow = null;
 
 async function drawPlan() {
-  const { classes, has_model: hasModel } = app.state;
-  const nOpen = app.table.n_rows - classes.reduce((sum, one) => sum + one.n_labels, 0);
+  const { n_labelled: nLabelled, has_model: hasModel } = app.state;
+  const nOpen = app.table.n_rows - nLabelled;
   start.disabled = !hasModel || !nOpen;
   if (!hasModel) return fill(planNote, "Label rows of at least two classes first.");
   if (!nOpen) return fill(planNote, "Every row has a label, so there is nothing to check.");
@@ -104,7 +104,7 @@ const drawVerdict = () => fill(verdict, !app.state.audit && verdictDetails());
 function update() {
   const { audit } = app.state;
   const row = follow(audit && app.state.card);
-  [plan.hidden, running.hidden] = [Boolean(audit), !audit];
+  [plan.hidden, running.hidden] = [Boolean(audit) || app.table.has_tags, !audit];
   card.hidden = answers.hidden = !(audit && row);
   work.classList.toggle("across", card.hidden);
   updateDownloads();

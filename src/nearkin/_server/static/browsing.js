@@ -1,12 +1,18 @@
 // What the map and the table share: every row's class, and which rows are shown,
 // selected and chosen. A row is its position in the table here, and not its number.
 
+import { NO_CLASS } from "./classes.js";
 import { recall, remember } from "./memory.js";
 import { app, getColumns } from "./server.js";
 
 export const rows = {
   numbers: null,
+  /** Each row's class or, in a table of tags, `colorTag` if it has that. */
   codes: null,
+  /** Each row's tags, as the bits of eight tags a column. */
+  bits: [],
+  /** The name of the tag by which the map is coloured. */
+  colorTag: recall("colorTag"),
   known: null,
   confidence: null,
   novelty: null,
@@ -39,10 +45,28 @@ addEventListener("pagehide", () => {
   remember("chosen", rows.chosen);
 });
 
-export async function loadRows() {
-  [rows.numbers, rows.codes, rows.known, rows.confidence, rows.novelty] = await getColumns("predictions");
-  rows.isShown ??= new Uint8Array(app.table.n_rows).fill(1);
+/** Whether a row has the class or the tag with this code. */
+export const hasClass = (row, code) =>
+  app.table.has_tags ? Boolean((rows.bits[code >> 3]?.[row] >> (code & 7)) & 1) : rows.codes[row] === code;
+
+/** Colour the rows by whether they have the tag with this name, or else the first tag. */
+export function colorBy(name) {
+  const { classes } = app.state;
+  const code = Math.max(
+    classes.findIndex((one) => one.name === name),
+    0,
+  );
+  rows.colorTag = classes[code]?.name ?? null;
+  rows.codes = rows.numbers.map((_, row) => (hasClass(row, code) ? code : NO_CLASS));
+  remember("colorTag", rows.colorTag);
   announce("data");
+}
+
+export async function loadRows() {
+  [rows.numbers, rows.codes, rows.known, rows.confidence, rows.novelty, ...rows.bits] = await getColumns("predictions");
+  rows.isShown ??= new Uint8Array(app.table.n_rows).fill(1);
+  if (app.table.has_tags) colorBy(rows.colorTag);
+  else announce("data");
 }
 
 export function positionOf(number) {
@@ -79,7 +103,7 @@ export function choose(row) {
 
 /** Return what `verdict` needs of a row. */
 export const lineOf = (row) => ({
-  code: rows.codes[row],
+  codes: [...app.state.classes.keys()].filter((code) => hasClass(row, code)),
   known: rows.known[row],
   confidence: rows.confidence[row],
 });

@@ -1,7 +1,7 @@
 // The dialog in which classes are added, described, renamed, merged and removed.
 
-import { classesByName, marker } from "./classes.js";
-import { ask, button, count, dialog, fill, h, isComposing, menu } from "./dom.js";
+import { classesByName, marker, noun, nounTitle } from "./classes.js";
+import { ask, button, count, dialog, fill, h, isComposing, menu, plural } from "./dom.js";
 import { app, change, getJson, showError } from "./server.js";
 
 const labelsOf = (name) => count(app.state.classes.find((one) => one.name === name)?.n_labels ?? 0, "label");
@@ -63,7 +63,7 @@ export function editClasses() {
       "textarea",
       {
         "aria-label": `Description of ${name}`,
-        placeholder: "What belongs in this class",
+        placeholder: `What belongs ${app.table.has_tags ? "under this tag" : "in this class"}`,
         rows: description ? 2 : 1,
         maxlength: 2000,
         dir: "auto",
@@ -123,14 +123,14 @@ export function editClasses() {
 
   function drawMerger() {
     const pairs = classesByName().map(([, { name }]) => [name, name]);
-    const [old, kept] = [menu("Class to merge", pairs), menu("Class to keep", pairs)];
+    const [old, kept] = [menu(`${nounTitle()} to merge`, pairs), menu(`${nounTitle()} to keep`, pairs)];
     old.selectedIndex = 1;
     const submit = () => inOrder(() => merge(old.value, kept.value));
     fill(merging, pairs.length > 1 && form(submit, old, "into", kept, h("button", "Merge")));
   }
 
-  const added = field("New class");
-  added.placeholder = "A new class";
+  const added = field(`New ${noun()}`);
+  added.placeholder = `A new ${noun()}`;
 
   async function add() {
     if (!(await apply("add_class", { name: added.value }))) return;
@@ -145,13 +145,13 @@ export function editClasses() {
     added.focus();
   }
 
-  const note = h("p.soft", "Type over a name to rename its class. Every change can be undone.");
+  const note = h("p.soft", `Type over a name to rename its ${noun()}. Every change can be undone.`);
   const body = h(
     "div.editor",
     form(() => inOrder(add), added, h("button", "Add")),
     list,
     merging,
   );
-  dialog("Classes", note, body, outcome).addEventListener("close", () => savers.forEach(inOrder));
+  dialog(plural(2, nounTitle()), note, body, outcome).addEventListener("close", () => savers.forEach(inOrder));
   draw();
 }

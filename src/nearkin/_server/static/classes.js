@@ -55,7 +55,11 @@ export function marker(code) {
   return h("i.marker", { style: { background: color(code), clipPath: `polygon(${corners})` } });
 }
 
-export const className = (code) => app.state.classes[code]?.name ?? "no class yet";
+/** What the page calls the things that rows are labelled with. */
+export const noun = () => (app.table.has_tags ? "tag" : "class");
+export const nounTitle = () => (app.table.has_tags ? "Tag" : "Class");
+
+export const className = (code) => app.state.classes[code]?.name ?? (app.table.has_tags ? "other" : "no class yet");
 
 /** Return the classes as [code, class] pairs, in the order of their names. */
 export const classesByName = () =>
@@ -66,3 +70,9 @@ const wrappable = (name) => name.split(/(?<=_)/).map((part, place) => [place > 0
 
 export const tag = (code) =>
   h("span.tag", { title: className(code) }, marker(code), h("bdi", wrappable(className(code))));
+
+/** Return a row's class, or all its tags. */
+export function tags(codes) {
+  if (!app.table.has_tags) return codes.map(tag);
+  return h("span.tags", codes.length ? codes.map(tag) : h("span.soft", "no tag"));
+}

@@ -1,13 +1,13 @@
 // Beside the map: the chosen row with similar ones and why, or else the legend.
 
-import { choose, positionOf, rows, select, watchRows } from "./browsing.js";
-import { classesByName, NO_CLASS, tag } from "./classes.js";
+import { choose, lineOf, positionOf, rows, select, watchRows } from "./browsing.js";
+import { classesByName, nounTitle, tag } from "./classes.js";
 import { button, h, inTurn, number, percent, refill } from "./dom.js";
 import { showOnly } from "./filters.js";
 import { showFullSize } from "./full-size.js";
 import { tickBox } from "./list-input.js";
 import { noteButton, noteOf } from "./notes.js";
-import { hasPictures, picture, summary, verdict, wholeRow } from "./rows.js";
+import { hasPictures, hasVerdict, picture, summary, verdict, wholeRow } from "./rows.js";
 import { chosenRowPicker } from "./selection.js";
 import { app, getJson } from "./server.js";
 
@@ -17,6 +17,8 @@ export const detail = h("aside.detail", { "aria-label": "Details" }, about, pick
 export const pressForChosen = picker.press;
 // The tick box of each similar row.
 let boxes = new Map();
+// The chosen row as it was when its similar rows were listed.
+let listed = null;
 
 function legend() {
   const { classes, has_model: hasModel } = app.state;
@@ -37,7 +39,7 @@ function legend() {
       "p.soft.of-map",
       hasModel
         ? "Rows that are near under the learned distance are drawn near each other. "
-        : "Until two classes have labels, the map shows the plain distance. ",
+        : "Until there is a model, the map shows the plain distance. ",
       "The sizes of groups and the gaps between them mean little.",
     ),
     h(
@@ -50,7 +52,7 @@ function legend() {
     classes.length > 0 &&
       h(
         "table.legend",
-        h("thead", h("tr", h("th", "Class"), h("th.number", "Given"), h("th.number", "Predicted"))),
+        h("thead", h("tr", h("th", nounTitle()), h("th.number", "Given"), h("th.number", "Predicted"))),
         h("tbody", classesByName().map(line)),
       ),
   ];
@@ -95,7 +97,7 @@ function describe(card) {
     ),
     card.hidden
       ? h("p.soft", "This row was drawn at random, so its prediction is hidden.")
-      : card.code !== NO_CLASS && h("p", verdict(card)),
+      : hasVerdict(card) && h("p", verdict(card)),
     card.unfamiliar && h("p", h("span.flag", "Unlike any labelled row")),
     wholeRow(card, rows.mark),
     hasPictures() && h("div.buttons", button("Full size", showFullSize)),
@@ -103,7 +105,10 @@ function describe(card) {
   ];
 }
 
-function listSimilar({ similar }) {
+function listSimilar(card) {
+  // A new fit does not swap the rows that someone is about to tick.
+  if (listed?.row !== card.row || !listed.similar.length || card.hidden) listed = card;
+  const similar = listed.similar.map((line) => ({ ...line, ...lineOf(positionOf(line.row)) }));
   boxes = new Map(similar.map(({ row }) => [positionOf(row), tickBox(positionOf(row))]));
   const selectAll = button("Select similar", () => select([rows.chosen, ...boxes.keys()]));
   return (
@@ -123,6 +128,7 @@ const draw = inTurn(async () => {
     const card = row !== null && (await getJson(`rows/${rows.numbers[row]}`));
     if (row !== rows.chosen) return; // Its turn comes next.
     refill(about, card ? describe(card) : legend());
+    if (!card) listed = null;
     refill(similarRows, card && listSimilar(card));
   } catch (error) {
     refill(about, h("p.failure", error.message));

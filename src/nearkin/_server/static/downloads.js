@@ -36,7 +36,7 @@ export const downloads = h(
     "div.offers",
     offer(
       "Labelled table",
-      "Every row and column, with its class and confidence.",
+      "Every row and column, with its label and confidence.",
       button("Download the table", () => download(`labelled.${format.value}`), ".primary"),
       format,
     ),
@@ -57,7 +57,7 @@ export const downloads = h(
 export function updateDownloads() {
   const { audit, goal, has_model: hasModel } = app.state;
   for (const control of downloads.querySelectorAll("button")) control.disabled = !hasModel;
-  if (!hasModel) fill(caveat, "These need labels of at least two classes.");
+  if (!hasModel) fill(caveat, `These need labels ${app.table.has_tags ? "on a few rows" : "of at least two classes"}.`);
   else if (!audit && goal) fill(caveat, "The table’s column “verdict” says what has been shown so far.");
   else if (!audit) fill(caveat, "Without a goal or an audit, the confidences are only estimates.");
   else if (audit.n_answered < audit.size) fill(caveat, "The audit’s rows that have no answer yet count as wrong.");

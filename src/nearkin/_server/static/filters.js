@@ -1,14 +1,14 @@
 // The controls that say which rows the map and the table show.
 
-import { rows, showRows, watchRows } from "./browsing.js";
-import { classesByName, NO_CLASS } from "./classes.js";
+import { colorBy, hasClass, rows, showRows, watchRows } from "./browsing.js";
+import { classesByName, NO_CLASS, noun, nounTitle } from "./classes.js";
 import { button, count, fill, h, inTurn, menu, options } from "./dom.js";
 import { highlighter, searchTerms } from "./marks.js";
 import { recall, remember } from "./memory.js";
 import { hasPictures } from "./rows.js";
 import { app, getJson, showError } from "./server.js";
 
-const isPredicted = (row) => !rows.known[row] && rows.codes[row] !== NO_CLASS;
+const isPredicted = (row) => !rows.known[row] && rows.confidence[row] > 0;
 const under = (limit) => (row) => isPredicted(row) && rows.confidence[row] < limit;
 const always = () => true;
 
@@ -68,6 +68,11 @@ const confidence = menu("Confidence", named(CONFIDENCE), listAnew);
 const novelty = menu("Novelty", named(NOVELTY), listAnew);
 const order = menu("Order", named(ORDERS), listAnew);
 const controls = [search, ofClass, confidence, novelty, order];
+const coloring = menu("Tag that colours the map", [], () => {
+  colorBy(coloring.value);
+  if (order.value === BY_CLASS) listAnew();
+});
+coloring.hidden = true;
 const chip = h("span");
 const sortAgain = button("Sort again", listAnew);
 sortAgain.title = "The order is from before the last labels.";
@@ -94,7 +99,7 @@ function apply(isAsked) {
   const [isSure, isNovel] = [CONFIDENCE[confidence.value], NOVELTY[novelty.value]];
   const isIn = (numbers, row) => !numbers || numbers.has(rows.numbers[row]);
   const test = (row) =>
-    (code < 0 || rows.codes[row] === code) && isSure(row) && isNovel(row) && isIn(found, row) && isIn(asked, row);
+    (code < 0 || hasClass(row, code)) && isSure(row) && isNovel(row) && isIn(found, row) && isIn(asked, row);
   fill(chip, asked && button(`Only ${count(asked.size, "row")} ✕`, () => showOnly(null), ".flag"));
   chip.hidden = !asked;
   sortAgain.hidden = !ORDERS[order.value] || sortedFor.codes === rows.codes;
@@ -124,7 +129,10 @@ function listClasses() {
   if (JSON.stringify(names) === listed) return;
   listed = JSON.stringify(names);
   const value = names.includes(ofClass.value) ? ofClass.value : "";
-  fill(ofClass, options([["", "Any class"], ...names.map((name) => [name, name])])).value = value;
+  fill(ofClass, options([["", `Any ${noun()}`], ...names.map((name) => [name, name])])).value = value;
+  fill(coloring, options(names.map((name) => [name, `Colour by ${name}`])));
+  [ofClass.ariaLabel, coloring.hidden] = [nounTitle(), !(app.table.has_tags && names.length)];
+  order.querySelector(`[value="${BY_CLASS}"]`).textContent = `By ${noun()}, least sure`;
 }
 
 /** Clear the filters, and show only the rows with these numbers or of this class. */
@@ -140,9 +148,10 @@ export function showOnly(numbers, name = "") {
 watchRows((what) => {
   if (what !== "data") return;
   listClasses();
+  coloring.value = rows.colorTag;
   if (!sorted) restore();
   apply(false);
 });
 
-export const filters = h("div.filters", { role: "search" }, controls, sortAgain, chip);
+export const filters = h("div.filters", { role: "search" }, controls, coloring, sortAgain, chip);
 export const focusSearch = () => search.focus();

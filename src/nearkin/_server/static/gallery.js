@@ -6,6 +6,7 @@ import { count, eachFrame, fill, h } from "./dom.js";
 import { showFullSize } from "./full-size.js";
 import { clickRow, pressInList, rowAfter, tickBox } from "./list-input.js";
 import { picture, verdict } from "./rows.js";
+import { app } from "./server.js";
 
 // In pixels.
 const [LEAST_WIDTH, TILE_HEIGHT, HEADING_HEIGHT] = [150, 172, 34];
@@ -111,7 +112,8 @@ function stepTo(direction) {
 }
 
 gallery.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && rows.chosen !== null) {
+  // Enter saves a row's tags.
+  if (event.key === "Enter" && rows.chosen !== null && !app.table.has_tags) {
     event.preventDefault();
     return showFullSize();
   }

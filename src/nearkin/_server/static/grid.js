@@ -1,15 +1,17 @@
 // The table of the shown rows. Only those in sight exist as elements.
 
 import { lineOf, rows, watchRows } from "./browsing.js";
-import { NO_CLASS, tag } from "./classes.js";
+import { nounTitle, tags } from "./classes.js";
 import { eachFrame, fill, h, inTurn } from "./dom.js";
 import { clickRow, pressInList, rowAfter, tickBox } from "./list-input.js";
-import { brief, hasMessages, hasPictures, listedColumns, picture, sureness } from "./rows.js";
+import { brief, hasMessages, hasPictures, hasVerdict, listedColumns, picture, sureness } from "./rows.js";
 import { app, getJson, showError } from "./server.js";
 
 // In pixels. Browsers cannot make an element much taller than the last.
 const [LETTER_WIDTH, HEAD_HEIGHT, MOST_HEIGHT] = [8.5, 30, 8_000_000];
 const LEAST_TEXT_WIDTH = 200;
+// The column of tags has room for so many of the longest.
+const TAGS_ACROSS = 2;
 // Cells are fetched for so many rows around those in sight, and kept for so many.
 const [ROWS_AHEAD, ROWS_KEPT] = [30, 3000];
 
@@ -71,11 +73,12 @@ function drawHead() {
     const texts = [name, ...examples.map((row) => brief(row[place], place))];
     return [name, width(texts, 240)];
   };
+  const nAcross = app.table.has_tags ? TAGS_ACROSS : 1;
   const columns = [
     ["", 34],
     ["Row", width(["Row", String(rows.numbers.at(-1))], 100)],
     ...(hasPictures() ? [["", 60]] : []),
-    ["Class", 20 + width(["no class", ...app.state.classes.map(({ name }) => name)], 150)],
+    [nounTitle(), nAcross * (20 + width(["no class", ...app.state.classes.map(({ name }) => name)], 150))],
     ["Confidence", 90],
     ["Novelty", 70],
     ...listedColumns().map(column),
@@ -102,15 +105,15 @@ function line(row) {
   const cell = (...content) => h("td", { role: "gridcell" }, content);
   const box = tickBox(row);
   box.tabIndex = -1;
-  const novelty = rows.novelty[row];
+  const [novelty, found] = [rows.novelty[row], lineOf(row)];
   return h(
     "tr",
     { id: `line-${row}`, role: "row", style: { height: `${rowHeight()}px` }, onclick: (event) => clickRow(row, event) },
     cell(box),
     cell(rows.numbers[row]),
     hasPictures() && cell(cells.has(row) && picture(rows.numbers[row])),
-    cell(rows.codes[row] !== NO_CLASS && tag(rows.codes[row])),
-    cell(rows.codes[row] !== NO_CLASS && sureness(lineOf(row))),
+    cell(hasVerdict(found) && tags(found.codes)),
+    cell(hasVerdict(found) && sureness(found)),
     cell(novelty > 1 ? h("span.flag", novelty > 99 ? "99+" : novelty.toFixed(1)) : novelty > 0 && novelty.toFixed(1)),
     Array.from({ length: nColumns }, (_, place) => cell(rows.mark(brief(cells.get(row)?.[place] ?? "…", place)))),
   );

@@ -1,10 +1,10 @@
 // The view of what has been answered, skipped and noted, in which each can be changed.
 
-import { className, tag } from "./classes.js";
+import { tags } from "./classes.js";
 import { button, h, inTurn, number, refill } from "./dom.js";
 import { noteButton, noteOf } from "./notes.js";
 import { hasPictures, picture, summary } from "./rows.js";
-import { labelRows } from "./selection.js";
+import { labelRow } from "./selection.js";
 import { app, change, getJson } from "./server.js";
 
 const KINDS = {
@@ -27,16 +27,21 @@ export function showSkipped() {
 }
 
 function entry(line) {
-  const { row, code, known, checked, in_audit: inAudit } = line;
-  const seen = known ? className(code) : null;
-  const mend = button(known ? "Change" : "Label", () => labelRows([row], { seen }));
+  const { row, label, answered, known, checked, in_audit: inAudit } = line;
+  const mend = button(label === null ? "Label" : "Change", () => labelRow(line));
   mend.disabled = Boolean(app.state.audit) && !inAudit;
   return h(
     "li",
     hasPictures() && picture(row),
     h(
       "div",
-      h("div.what", h("b", `Row ${row}`), known && tag(code), known && checked && h("span.soft", "drawn at random")),
+      h(
+        "div.what",
+        h("b", `Row ${row}`),
+        label !== null && tags(answered),
+        label !== null && !known && h("span.soft", "other tags unknown"),
+        known && checked && h("span.soft", "drawn at random"),
+      ),
       h("div.cells", { dir: "auto" }, summary(line.cells)),
       noteOf(line),
     ),

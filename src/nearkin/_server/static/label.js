@@ -2,7 +2,7 @@
 
 import { askedRow } from "./asked-row.js";
 import { editClasses } from "./class-editor.js";
-import { NO_CLASS, tag } from "./classes.js";
+import { noun, tag, tags } from "./classes.js";
 import {
   busy,
   button,
@@ -29,12 +29,13 @@ import { app, change } from "./server.js";
 
 const FEW_CLASSES = 5;
 
-const { picker, skip, follow } = askedRow("label", () => update());
+const { picker, skip, follow } = askedRow(() => update());
 // The row on the screen, and what its cells were drawn from.
 let shown = null;
 let drawn = null;
 
 const skipped = button("", showSkipped);
+const edit = button("", editClasses);
 const note = h("div");
 const figures = h("div.figures");
 const heading = h("div.heading");
@@ -53,21 +54,26 @@ const work = h(
       "div.buttons",
       button(["Skip ", h("kbd", "→")], skip),
       noteButton(() => shown),
-      button("Edit classes", editClasses),
+      edit,
       skipped,
     ),
   ),
   nearest,
 );
 
-function drawFigures({ classes, has_model: hasModel, n_uncertain: nUncertain }) {
-  const total = (key) => classes.reduce((sum, one) => sum + one[key], 0);
+function drawFigures({
+  classes,
+  has_model: hasModel,
+  n_labelled: nLabelled,
+  n_predicted: nPredicted,
+  n_uncertain: nUncertain,
+}) {
   const predicted = (value) => (hasModel ? number(value) : "–");
   patch(
     figures,
-    figure(number(total("n_labels")), `of ${count(app.table.n_rows, "row")} labelled`),
-    figure(number(classes.length), plural(classes.length, "class")),
-    figure(predicted(total("n_predicted")), "rows predicted"),
+    figure(number(nLabelled), `of ${count(app.table.n_rows, "row")} labelled`),
+    figure(number(classes.length), plural(classes.length, noun())),
+    figure(predicted(nPredicted), "rows predicted"),
     figure(predicted(nUncertain), `under ${percent(app.table.uncertain_below)} confidence`),
   );
 }
@@ -95,6 +101,11 @@ function whyNoRow({ audit, goal, busy: isBusy, n_fits: nFits, n_skipped: nSkippe
 
 function advice({ classes, checking, has_model: hasModel }) {
   if (checking) return "Give your best answer for a hard row too: a skipped one counts as wrong.";
+  if (app.table.has_tags) {
+    return classes.length
+      ? "A tag’s key ticks it, or type its name and Enter. Then Enter saves the row."
+      : "Type each of this row’s tags and press Enter. Then Enter saves the row.";
+  }
   if (!classes.length) return "Type this row’s class and press Enter.";
   if (!hasModel) return "Press a class’s key, or type another. Predictions start with two classes.";
   return "Press a class’s key, or type its name and Enter.";
@@ -114,7 +125,7 @@ const hasNumbers = () => !(hasPictures() || hasMessages());
 function drawNearest() {
   const [row, hasModel] = [shown, app.state.has_model];
   // Numbers are easier to compare in one table than across the page.
-  const subject = hasNumbers() ? { ...row, code: NO_CLASS } : null;
+  const subject = hasNumbers() ? { ...row, confidence: null } : null;
   patch(
     nearest,
     row?.nearest.length > 0 && [h("h3", "Nearest labelled rows"), rowList(row.nearest, subject)],
@@ -147,6 +158,8 @@ function update() {
   patch(
     note,
     row.telling_words.length > 0 && h("p.soft.telling", "The marked words are typical of ", tag(row.code)),
+    row.late.length > 0 &&
+      h("p.soft", "You answered this row before there was ", tags(row.late), ". Tick what applies."),
     noteOf(row),
   );
   skipped.hidden = !state.n_skipped;
@@ -161,7 +174,8 @@ function update() {
   // A short list of classes leaves the whole width to a table of the nearest rows.
   work.classList.toggle("across", (hasNumbers() || !state.has_model) && state.classes.length <= FEW_CLASSES);
   patch(hint, advice(state));
-  picker.show(row.row, row.probabilities);
+  patch(edit, `Edit ${plural(2, noun())}`);
+  picker.show(row.row, row.probabilities, row.answered, row.probabilities ? row.codes : []);
 }
 
 function press(event) {

@@ -1,10 +1,12 @@
 // The map: where it looks, and what the pointer and the keys do on it.
 
-import { choose, rows, select, watchRows } from "./browsing.js";
-import { className } from "./classes.js";
+import { choose, lineOf, rows, select, watchRows } from "./browsing.js";
+import { className, noun } from "./classes.js";
 import { busy, button, eachFrame, fill, h } from "./dom.js";
 import { captionPlaces, painter } from "./map-painter.js";
 import { app, getColumns } from "./server.js";
+
+const namesOf = (row) => lineOf(row).codes.map(className).join("; ") || `no ${noun()} yet`;
 
 // In CSS pixels: the space around the whole map, how near a click must be to a row, how
 // far it may slip without being a drag, and an arrow key's step.
@@ -120,7 +122,7 @@ const events = {
   pointermove({ offsetX: x, offsetY: y }) {
     if (!drag) {
       const row = rowAt(x, y);
-      canvas.title = row === null ? "" : `Row ${rows.numbers[row]}: ${className(rows.codes[row])}`;
+      canvas.title = row === null ? "" : `Row ${rows.numbers[row]}: ${namesOf(row)}`;
       return;
     }
     if (drag.lasso) drag.lasso.lineTo(x, y);

@@ -1,15 +1,15 @@
 // Choose a class: by its key, by a click, or by typing its name or a new one.
 
 import { choicesFor, classKeys, hasNumberedClasses, isDigit } from "./class-keys.js";
-import { color, tag } from "./classes.js";
+import { color, noun, nounTitle, tag } from "./classes.js";
 import { meaningChanged } from "./clicks.js";
-import { h, isComposing, isTyping, patch, percent } from "./dom.js";
+import { h, isComposing, isTyping, patch, percent, plural } from "./dom.js";
 import { app, change } from "./server.js";
 
 // Of more classes than this, the likeliest come first, and the space bar gives the first.
 const FEW_CLASSES = 10;
 // Nobody reads a new row so soon, so keys that come closer together belong to one word.
-const TYPING_MS = 300;
+export const TYPING_MS = 300;
 let nPickers = 0;
 
 /** Whether a key starts a text. With AltGr or Option, or in an input method, it may too. */
@@ -20,18 +20,19 @@ function startsText(event) {
 
 /**
  * Return a picker that calls `choose` with a change's `name` and `existing`. That returns
- * whether the change was saved. `onEmpty` is called when typed text is deleted.
+ * whether the change was saved. `onEmpty` is called when typed text is deleted. With
+ * `isTicked`, each name has a tick box, and choosing it again takes the choice back.
  */
-export function classPicker(choose, { hasKeys = true, onEmpty = () => {} } = {}) {
+export function classPicker(choose, { hasKeys = true, onEmpty = () => {}, isTicked = null } = {}) {
   nPickers += 1;
   const id = `classes-${nPickers}`;
   const input = h("input", {
     type: "text",
     role: "combobox",
-    "aria-label": "Find or add a class",
+    "aria-label": `Find or add a ${noun()}`,
     "aria-controls": id,
     "aria-expanded": "true",
-    placeholder: "Type to find or add a class",
+    placeholder: `Type to find or add a ${noun()}`,
     maxlength: 200,
     autocomplete: "off",
     spellcheck: "false",
@@ -43,7 +44,7 @@ export function classPicker(choose, { hasKeys = true, onEmpty = () => {} } = {})
   const list = h("ul", {
     id,
     role: "listbox",
-    "aria-label": "Classes",
+    "aria-label": plural(2, nounTitle()),
     tabindex: -1,
     // The field keeps the focus, so that the list is not redrawn under the click.
     onmousedown: (event) => event.target !== list && event.preventDefault(),
@@ -66,10 +67,15 @@ export function classPicker(choose, { hasKeys = true, onEmpty = () => {} } = {})
     const showsKeys = hasKeys && document.activeElement !== input;
     return h(
       "li",
-      { id: `${id}-${place}`, role: "option", "aria-selected": String(isActive) },
+      {
+        id: `${id}-${place}`,
+        role: "option",
+        "aria-selected": String(isActive),
+        "aria-checked": isTicked && String(isTicked(name)),
+      },
       h("kbd", isActive ? "↵" : isCompletion ? "Tab" : showsKeys && key),
-      isNew ? h("span.tag", h("bdi", `Add the class “${name}”`)) : tag(code),
-      showsKeys && choice === likeliest && h("kbd", "Space"),
+      isNew ? h("span.tag", h("bdi", `Add the ${noun()} “${name}”`)) : tag(code),
+      showsKeys && !isTicked && choice === likeliest && h("kbd", "Space"),
       chance !== undefined && [
         h("span.chance", percent(chance)),
         h("span.meter", { style: { width: percent(chance), background: color(code) } }),
@@ -108,9 +114,10 @@ export function classPicker(choose, { hasKeys = true, onEmpty = () => {} } = {})
 
   /** The last digit began a name, such as "2nd class", so take back the label that it gave. */
   async function takeBack() {
-    const { key, label } = digit;
+    const { key, label, name } = digit;
     [input.value, digit] = [key, null];
     input.focus();
+    if (isTicked) return choose({ name, existing: true });
     takingBack = label.then((isSaved) => isSaved && !app.didNothing && change("undo"));
     await takingBack;
     takingBack = null;
@@ -181,7 +188,7 @@ export function classPicker(choose, { hasKeys = true, onEmpty = () => {} } = {})
       event.preventDefault();
       if (event.altKey || app.saving) return;
       const label = pick(choice);
-      digit = isSpace ? null : { key, time, label };
+      digit = isSpace ? null : { key, time, label, name: choice.name };
     } else if (!isSpace) {
       if (key === "/") event.preventDefault();
       digit = isDigit(key) ? { key, time } : null;
@@ -193,6 +200,7 @@ export function classPicker(choose, { hasKeys = true, onEmpty = () => {} } = {})
     element: h("div.picker", input, list),
     show,
     press,
+    redraw: draw,
     focus: () => input.focus(),
     hasText: () => input.value !== "",
   };

@@ -2,11 +2,11 @@
 // classes that are confused.
 
 import { mergeClasses } from "./class-editor.js";
-import { className, NO_CLASS, tag } from "./classes.js";
+import { className, NO_CLASS, tag, tags } from "./classes.js";
 import { busy, button, count, empty, figure, h, inTurn, number, percent, plural, refill } from "./dom.js";
 import { showOnly } from "./filters.js";
 import { rowList } from "./rows.js";
-import { labelRows } from "./selection.js";
+import { labelRow } from "./selection.js";
 import { app, change, getJson } from "./server.js";
 
 const element = h("div.page");
@@ -22,26 +22,35 @@ function explore(numbers, name) {
   location.hash = "explore";
 }
 
+/** Return what speaks against a row's label, and the button that would change it so. */
+function objection({ row, label: seen, answered, likeliest, chance }) {
+  const name = className(likeliest);
+  const offer = (title, action) =>
+    likeliest !== NO_CLASS && changer(title, () => change(action, { rows: [row], name, existing: true, seen }));
+  if (!app.table.has_tags) return ["looks like", chance, offer(`Change to ${name}`, "label")];
+  if (answered.includes(likeliest)) return ["does not look like", 1 - chance, offer(`Take ${name} away`, "take_tag")];
+  return ["also looks like", chance, offer(`Add ${name}`, "add_tag")];
+}
+
 function suspect(card) {
-  const { row, code, likeliest, chance } = card;
-  const seen = className(code);
-  const relabel = () => change("label", { rows: [row], name: className(likeliest), existing: true, seen });
+  const { row, label: seen, answered, likeliest } = card;
+  const [words, chance, mend] = objection(card);
   return h(
     "article.case",
     h(
       "p",
       h("b", `Row ${row}`),
       " is labelled ",
-      tag(code),
-      ", but looks like ",
+      tags(answered),
+      `, but ${words} `,
       tag(likeliest),
       ` (${percent(chance)}).`,
     ),
     rowList(card.nearest.slice(0, 3), card),
     h(
       "div.buttons",
-      likeliest !== NO_CLASS && changer(`Change to ${className(likeliest)}`, relabel),
-      changer("Another class", () => labelRows([row], { seen })),
+      mend,
+      changer(app.table.has_tags ? "Other tags" : "Another class", () => labelRow(card)),
       button("Keep the label", () => change("confirm", { row, seen })),
     ),
   );
@@ -55,7 +64,7 @@ function group({ n_rows: nRows, rows, examples }) {
     rowList(examples),
     h(
       "div.buttons",
-      changer(`Label row ${row}`, () => labelRows([row])),
+      changer(`Label row ${row}`, () => labelRow(examples[0])),
       button("Explore the group", () => explore(rows)),
     ),
   );
@@ -82,6 +91,7 @@ function section(title, meaning, none, items, wrap = (all) => all) {
 
 function describe(found) {
   const { error, obstacle, suspects, groups, confusions } = found;
+  const hasClasses = !app.table.has_tags;
   const table = (lines) =>
     h(
       "table.confusions",
@@ -92,12 +102,16 @@ function describe(found) {
     h(
       "div.figures",
       figure(error ? number(found.n_suspects) : "–", plural(found.n_suspects, "suspect label")),
-      figure(groups.length ? number(groups.length) : "?", `${plural(groups.length, "group")} without labels`),
+      hasClasses &&
+        figure(groups.length ? number(groups.length) : "?", `${plural(groups.length, "group")} without labels`),
       error
         ? figure(percent(error.value), `of held-out labels missed (${percent(error.low)} to ${percent(error.high)})`)
         : figure("–", "of held-out labels missed"),
     ),
-    h("p.soft", "Suggested rows are the hard ones, so only an audit tells how often the others are right."),
+    h(
+      "p.soft",
+      `Suggested rows are the hard ones, so only ${hasClasses ? "an audit" : "a goal"} tells how often the others are right.`,
+    ),
     !found.is_current && h("p.warnings", "The labels have changed since this review. ", button("Review again", open)),
     section(
       "Suspect labels",
@@ -105,20 +119,22 @@ function describe(found) {
       obstacle ?? "No label looks wrong beside the others. A mistake that was made throughout would not show.",
       suspects.map(suspect),
     ),
-    section(
-      "Groups that no label reaches",
-      "Each may be a new class, or another style of a known one. Either way, a label there helps.",
-      "None stands out, which does not show that every class has a label. A class whose rows lie among " +
-        "the others’ goes unseen here. The random rows of a goal or an audit would bring it up.",
-      groups.map(group),
-    ),
-    section(
-      "Confused classes",
-      "What held-out labels were taken for. More labels tell two classes apart; if they are one, merge them.",
-      obstacle ?? "No held-out label was taken for another class.",
-      confusions.map(confusion),
-      table,
-    ),
+    hasClasses &&
+      section(
+        "Groups that no label reaches",
+        "Each may be a new class, or another style of a known one. Either way, a label there helps.",
+        "None stands out, which does not show that every class has a label. A class whose rows lie among " +
+          "the others’ goes unseen here. The random rows of a goal or an audit would bring it up.",
+        groups.map(group),
+      ),
+    hasClasses &&
+      section(
+        "Confused classes",
+        "What held-out labels were taken for. More labels tell two classes apart; if they are one, merge them.",
+        obstacle ?? "No held-out label was taken for another class.",
+        confusions.map(confusion),
+        table,
+      ),
   ];
 }
 
@@ -129,7 +145,11 @@ const load = inTurn(async () => {
   if (!hasModel) {
     anew = true;
     const link = h("a.button.primary", { href: "#label" }, "Label rows");
-    const nothing = empty("Nothing to review yet", h("p", "Label rows of at least two classes first."), link);
+    const nothing = empty(
+      "Nothing to review yet",
+      h("p", `Label ${app.table.has_tags ? "a few rows" : "rows of at least two classes"} first.`),
+      link,
+    );
     return refill(element, isBusy ? h("div.empty", busy("Learning…")) : nothing);
   }
   const path = anew ? "review?anew" : "review";

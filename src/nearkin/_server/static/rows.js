@@ -1,6 +1,6 @@
 // Show rows: one of them whole, or several in the form that suits the table.
 
-import { NO_CLASS, tag } from "./classes.js";
+import { nounTitle, tags } from "./classes.js";
 import { count, h, percent } from "./dom.js";
 import { app } from "./server.js";
 
@@ -59,9 +59,14 @@ export function wholeRow({ row, cells }, mark = (text) => text) {
 
 export const sureness = ({ known, confidence }) => h("span.soft", known ? "given" : percent(confidence));
 
-/** Return a row's class, with how sure that is. */
-export const verdict = (line) =>
-  line.code === NO_CLASS ? h("span.soft", "no prediction") : h("span.verdict", tag(line.code), sureness(line));
+/** Whether a row has a label or a prediction. */
+export const hasVerdict = ({ known, confidence }) => Boolean(known || confidence);
+
+/** Return a row's class or tags, with how sure that is. */
+export function verdict(line) {
+  if (hasVerdict(line)) return h("span.verdict", tags(line.codes), sureness(line));
+  return h("span.soft", "no prediction");
+}
 
 export const summary = (cells) => cells.map(brief).filter(Boolean).slice(0, LISTED_COLUMNS).join(" · ");
 
@@ -103,7 +108,7 @@ function table(lines, subject, describe) {
         "thead",
         h(
           "tr",
-          ["Row", "Class", ...columns].map((name) => h("th", name)),
+          ["Row", nounTitle(), ...columns].map((name) => h("th", name)),
         ),
       ),
       h("tbody", lines.map(line)),
@@ -114,8 +119,8 @@ function table(lines, subject, describe) {
 /** Return some rows, after the `subject` that they are compared with, if there is one. */
 export function rowList(lines, subject = null) {
   const describe = (line) => {
-    if (line.code === NO_CLASS && line === subject) return "this row";
-    return line.known ? tag(line.code) : verdict(line);
+    if (!hasVerdict(line) && line === subject) return "this row";
+    return line.known ? tags(line.codes) : verdict(line);
   };
   const form = hasPictures() ? gallery : hasMessages() ? messages : table;
   return form(subject ? [subject, ...lines] : lines, subject, describe);
