@@ -9,7 +9,7 @@ import argparse
 import numpy as np
 
 from benchmarks import data, scenarios
-from benchmarks.accuracy import rare, summary
+from benchmarks.accuracy import rare, summary, tags
 from benchmarks.accuracy.ablation import WHOLE, ablation_trial
 from benchmarks.accuracy.cost import cost
 from benchmarks.accuracy.problems import KINDS, LARGE, TUNED_ON
@@ -145,6 +145,10 @@ def choose_rows(store, names, args):
     print(f"## Rows to label\n\n{summary.table(['', *errors], rows)}")
 
 
+def give_tags(_, __, args):
+    print(f"## Tags: micro / macro F1\n\n{tags.compare(args.draws)}")
+
+
 def time_it(*_):
     print(f"## Time and memory\n\n{cost()}")
 
@@ -156,6 +160,7 @@ PARTS = {
     "kinds": compare_kinds,
     "rare": find_rare,
     "suggest": choose_rows,
+    "tags": give_tags,
     "cost": time_it,
     "ablation": ablate,
 }

@@ -1,13 +1,5 @@
-"""Compare FewLabelTagger with its peers: ``python -m benchmarks.accuracy.tags``.
+"""Compare FewLabelTagger with its peers."""
 
-The data folder needs, under ``tags/``, ``emotions.arff``, ``medical.arff``,
-``scene-train.arff`` and ``scene-test.arff`` from ``data/multi-label/`` of
-github.com/tsoumakas/mulan at 43f6389, and ``fold0.json`` to ``fold19.json`` from
-``nlupp/data/banking/`` of github.com/PolyAI-LDN/task-specific-datasets at 57ec275
-(NLU++, CC BY 4.0).
-"""
-
-import argparse
 import json
 import time
 
@@ -23,14 +15,14 @@ from benchmarks import data
 from benchmarks.accuracy import summary
 from nearkin import FewLabelClassifier, FewLabelTagger
 
-FOLDER, LABELS = data.DATA / "tags", 100
+LABELS = 100
 
 
 def read_arff(n_tags, *files):
     """Return the rows and the tags, which are the last columns."""
     rows = []
     for file in files:
-        head, body = (FOLDER / file).read_text().lower().split("@data")
+        head, body = data.ensure(f"tags/{file}").read_text().lower().split("@data")
         for line in body.strip().splitlines():
             if line.startswith("{"):
                 rows.append(np.zeros(head.count("@attribute")))
@@ -43,7 +35,7 @@ def read_arff(n_tags, *files):
 
 
 def read_banking():
-    files = [FOLDER / f"fold{number}.json" for number in range(20)]
+    files = [data.ensure(f"tags/fold{number}.json") for number in range(20)]
     rows = [row for file in files for row in json.loads(file.read_text())]
     words, tags = TfidfVectorizer(sublinear_tf=True), MultiLabelBinarizer()
     X = words.fit_transform([row["text"] for row in rows]).toarray()
@@ -133,21 +125,24 @@ def cost():
     return f"A refit takes {tags:.2f} s with 50 tags, {classes:.2f} s with 10 classes."
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=3)
-    draws, cells = parser.parse_args().draws, {}
-    if not FOLDER.is_dir():
-        raise SystemExit(f"{FOLDER} is missing; --help says what it must hold.")
+def compare(draws):
+    """Return a table of the scores, the lead over the peers, and the cost."""
+    scores = {}
     for read in SETS.values():
         problem = read()
         trials = [trial(*problem, seed) for seed in range(draws)]
         for name in trials[0]:
             means = np.mean([each[name] for each in trials], axis=0)
-            cells.setdefault(name, []).append("{:.1f} / {:.1f}".format(*means))
-    rows = [[name, *each] for name, each in cells.items()]
-    print(f"## Micro / macro F1\n\n{summary.table(['', *SETS], rows)}\n{cost()}")
-
-
-if __name__ == "__main__":
-    main()
+            scores.setdefault(name, []).append(means)
+    leads = []
+    for suffix in ("", ", tuned"):
+        best = scores[f"the best{suffix}"] = np.max(
+            [scores[p + suffix] for p in PEERS], 0
+        )
+        micro, macro = (scores["FewLabelTagger"] - best).mean(axis=0)
+        leads.append(f"Mean lead over the best{suffix}: {micro:.1f} / {macro:.1f}.")
+    rows = [
+        [name, *("{:.1f} / {:.1f}".format(*pair) for pair in pairs)]
+        for name, pairs in scores.items()
+    ]
+    return "\n".join([summary.table(["", *SETS], rows), *leads, cost()])

@@ -37,6 +37,7 @@ SOURCES = {
     ),
     "mlbench": _github("cran/mlbench", "a6ad5ce6cccb46dcaa5df2a6e184aaae97077817"),
     "modeldata": _github("cran/modeldata", "d1a5d0117ba56627461e94d71236c42f990126c1"),
+    "mulan": _github("tsoumakas/mulan", "43f6389095ad71984264db4387a8074b22bc7d4a"),
     "mvlearn": _github("mvlearn/mvlearn", "003dccea563926fca5d957f5bbf39c1494acfe94"),
     "parkinsons": _github(
         "dr-nandanpatel/parkinsons-ML", "ab95c2f4d575203db7b8a7ee412162397ced88c1"
@@ -209,6 +210,18 @@ FILES = {
     "text/sms.csv": Origin(("sms/data/sms.tsv",), samples.sms),
     "text/trec.csv": Origin(("sentences/data/raw/TREC.train",), samples.trec),
     "images/steel_defects.zip": _pictures("steel"),
+    **{
+        f"tags/{name}.arff": Origin(
+            (f"mulan/data/multi-label/{name.split('-')[0]}/{name}.arff",)
+        )
+        for name in ("emotions", "medical", "scene-train", "scene-test")
+    },
+    **{
+        f"tags/fold{number}.json": Origin(
+            (f"polyai/nlupp/data/banking/fold{number}.json",)
+        )
+        for number in range(20)
+    },
     # These check the defaults, and no test needs them.
     **{table.file: Origin((table.download,)) for table in TABLES.values()},
     **{table.file: Origin((table.download,)) for table in MORE_TABLES.values()},
