@@ -218,3 +218,11 @@ def test_a_users_text_stays_text_in_messages(nearkin):
     assert "`body_mass`" in printed
     assert "(--numeric, --categorical)" in printed
     assert r"wr\u202een" in printed
+
+
+def test_a_predicted_class_that_looks_like_a_gap_is_no_correction():
+    regions = ["NA", "EU"] * 3 + [None] * 14
+    table = pl.DataFrame({"x": [n % 2 + n / 100 for n in range(20)], "region": regions})
+    output = Labelling(table, "region", unlabeled=[""]).output().frame
+    assert (output["predicted_region"] == "NA").sum() == 10
+    assert Labelling(table, "region", unlabeled=[""], labels=output).labels.count() == 6

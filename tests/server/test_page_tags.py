@@ -99,6 +99,13 @@ def test_a_new_tag_brings_back_rows_with_their_ticks(page, tmp_path):
         expect(ticked(page)).to_have_text(sorted({*again} - {"support"}))
         page.keyboard.type("4\n")
         saved(page, f"Labelled row {row} '{joined(sorted(again))}'")
+        expect(page.get_by_text("Answered before a tag came")).to_contain_text(
+            "59 rows"
+        )
+        page.get_by_role("button", name="They have no later tag").click()
+        page.get_by_role("button", name="None applies").click()
+        saved(page, "Changed the tags of 59 rows")
+        assert server.get("state")["n_labelled"] == 61
 
 
 def test_a_selection_gets_and_loses_one_tag(page, server):

@@ -145,6 +145,18 @@ def test_a_column_for_each_tag(yes, no, n_given):
         assert np.mean(np.array(output[f"predicted_{tag}"].to_list()) == wanted) > 0.9
 
 
+@pytest.mark.parametrize("marks", [(1, 0), ("x", None), ("1.0", "0E+00")])
+def test_a_tag_may_have_any_name_of_a_column(marks):
+    names = [" late ", "(b) cost; fees", "NA", "Q1 [rude, slow]"]
+    table = tick_frame(*marks).rename(dict(zip(TAGS, names, strict=True)))
+    job = Labelling(table, names).set_labels({100: ["late", "NA"], 101: names[1:2]})
+    output = job.output().frame
+    assert output[99, "predicted_late"] == output[99, " late "] == marks[0]
+    assert output[100, names[1]] == marks[0] != output[100, names[3]]
+    assert Labelling(table, names, labels=output).labels.equals(job.labels)
+    assert len(Labelling(output, names).encoded.columns) == 1
+
+
 def test_an_empty_cell_among_ones_and_zeros_is_predicted():
     late = pl.when(pl.int_range(pl.len()) >= 20).then("support")
     job = Labelling(tick_frame(1, 0).with_columns(late), ",".join(TAGS))

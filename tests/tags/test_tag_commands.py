@@ -239,3 +239,13 @@ def test_one_tag_can_be_searched_for():
 def test_what_needs_one_class_a_row_says_so(nearkin, command):
     frame().with_columns(hint=pl.lit("price")).write_parquet("t.parquet")
     assert "needs one class a row" in nearkin.error(command)
+
+
+@pytest.mark.parametrize("write", [joined, list], ids=["joined", "lists"])
+def test_a_cluster_refuses_tags(nearkin, write):
+    pytest.importorskip("distributed")
+    frame(write).write_parquet("t.parquet")
+    nearkin.run("fit t.parquet -t topics -o m.nearkin")
+    for command in ("label t.parquet -t topics", "predict m.nearkin t.parquet"):
+        said = nearkin.run(f"{command} --scheduler local -o o.parquet", 2).stderr
+        assert "several tags" in said

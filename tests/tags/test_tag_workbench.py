@@ -1,5 +1,7 @@
 """Tags given row by row: late ones, single ones, and what is kept of them."""
 
+import json
+
 import numpy as np
 import polars as pl
 import pytest
@@ -56,6 +58,16 @@ def test_undoing_a_late_tag_makes_the_rows_whole_again(table):
     assert labels(table).equals(before)
 
 
+def test_a_late_tag_can_be_denied_for_all_rows(table):
+    before = labels(table)
+    with Labelling(table, "topics").workbench() as bench:
+        bench.add_class("support")
+        bench.tag(200, "price")
+        bench.deny_late_tags()
+    assert labels(table)[:40].equals(before[:40])
+    assert labels(table)[198] == "price; delivery (?); quality (?); support (?)"
+
+
 def test_a_tag_in_a_file_is_not_late(table):
     typed = pl.DataFrame({"row": [100], "answer": [TEXTS[98]], "topics": ["support"]})
     assert Labelling(table, "topics", labels=typed).summary()["n_given"] == 41
@@ -109,6 +121,27 @@ def test_a_name_that_would_be_misread_is_refused(table, name):
     job = Labelling(table, "topics")
     with job.workbench() as bench, pytest.raises(ValueError, match="would"):
         bench.add_class(name)
+
+
+def test_tags_with_separators_in_their_names_stay_whole(tmp_path):
+    odd = {"price": "cost; fees", "delivery": "[late], lost", "quality": "a|b"}
+    table = frame(lambda tags: json.dumps([odd.get(tag, tag) for tag in tags]))
+    table.write_csv(path := tmp_path / "t.csv")
+    with Labelling(path, "topics").workbench() as bench:
+        assert set(bench.classes) == {*odd.values(), "support"}
+        bench.label(100, ["cost; fees"])
+        bench.label(101, ["a|b", "support"])
+        bench.tag(101, "[late], lost")
+        bench.rename_class("a|b", "flaws")
+        bench.set_goal(find="cost; fees")
+        bench.label(row := bench.next_row(), [])
+        before = bench.result().labels
+    assert "price" in truth(row)
+    assert labels(path).equals(before)
+    assert [*map(json.loads, before[98:100])] == [
+        ["cost; fees"],
+        ["[late], lost", "flaws", "support"],
+    ]
 
 
 def test_saved_work_remembers_its_kind(tmp_path):

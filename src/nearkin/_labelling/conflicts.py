@@ -68,10 +68,10 @@ def check_agreement(dataset: Dataset, entries: pl.DataFrame) -> None:
     )
     more = f", and {count(len(rows) - 1, 'other row')} differ too" * (len(rows) > 1)
     start = f"Row {dataset.table.row_numbers[rows[0]]} is {first}, but {second}{more}."
-    offered = Ledger(
-        0,
-        map(ClassAdded, entries["label"].unique().sort().drop_nulls()),
-        dataset.target,
+    labels = entries["label"].unique().drop_nulls()
+    names = sorted(
+        {name for text in labels for name in dataset.labelled.names_in(text)}
     )
+    offered = Ledger(0, map(ClassAdded, names), dataset.target)
     sheet = rows_to_answer(dataset, rows, offered, listing[CONFLICT])
     raise ConflictError(" ".join([start, *_agreements(entries)]), sheet)

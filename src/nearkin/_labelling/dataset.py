@@ -47,7 +47,9 @@ def as_table(source: Data) -> Table:
 
 def earlier_results(columns: Sequence[str], target: Target) -> list[str]:
     """Return the columns that an earlier run added, which give the labels away."""
-    names = "|".join(map(re.escape, {target.name, *target.column_names}))
+    names = "|".join(
+        map(re.escape, {target.name, *target.column_names, *target.fixed_names})
+    )
     first = re.compile(rf"predicted_({names})(_\d+)?")
     found: list[str] = []
     for name in columns:

@@ -138,7 +138,9 @@ class Finishing:
             return planning.calibrated(doubt, 1 - sure, was_wrong)
         was_right = ledger.have(find, ledger.codes[rows])
         # While a class is searched for, it is what is recorded as predicted.
-        is_about = np.array([name == find for name in names], bool)
+        is_about = np.array(
+            [name == ledger.target.label_with(find) for name in names], bool
+        )
         return planning.calibrated(doubt, sure[is_about], was_right[is_about])
 
     def _planned(self, chances: Array, wealth: float) -> planning.Plan:
@@ -371,7 +373,10 @@ def predicted_before(
     result = fit.predictions[rows]
     (labels, codes), sure = result.distinct(fit.names), result.confidence
     if find is not None:
-        labels, codes = (find,), np.zeros(len(rows), np.intp)
+        labels, codes = (
+            (fit.dataset.labelled.label_with(find),),
+            np.zeros(len(rows), np.intp),
+        )
         sure = result.probabilities[:, fit.names.index(find)]
     pairs = zip(result.given, codes, strict=True)
     names = tuple(None if is_given else labels[code] for is_given, code in pairs)

@@ -106,7 +106,7 @@ def described(action: Action, row_numbers: Index, *, in_audit: bool) -> str:
     what = f"row {numbers[0]}" if len(numbers) == 1 else count(len(numbers), "row")
     match action:
         case Answers(labels=labels, source=events.THE_PAGE) if len(set(labels)) > 1:
-            return f"Changed a tag of {what}"
+            return f"Changed the tags of {what}"
         case Answers(labels=labels) if len(set(labels)) != 1:
             return f"Read {count(len(labels), 'label')} from {action.source}"
         case Answers(labels=[None, *_]):

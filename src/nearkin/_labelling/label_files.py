@@ -96,7 +96,7 @@ def _typed_over(written: pl.Series, cells: pl.Series, kind: Target) -> pl.Series
     text = as_text(_filled(cells, kind))
     # A spreadsheet may have turned a class "007" into 7, or "true" into "TRUE".
     is_same = pl.Series(same_cells(written, text)) & tidy(text).is_not_null()
-    is_same &= ~text.is_in(written.unique().implode()) | (text == written)
+    is_same = (is_same & ~text.is_in(written.unique().implode())) | (text == written)
     return text.set(is_same.fill_null(True), None)
 
 

@@ -261,7 +261,7 @@ class Ledger:
                 notes = self.notes | dict.fromkeys(rows.tolist(), note)
                 self.notes = {row: text for row, text in notes.items() if text}
             case ClassAdded(name, seed, is_offered):
-                self._add_late([name], is_offered=is_offered)
+                self._add_late([self.target.label_with(name)], is_offered=is_offered)
                 if seed is not None:
                     self.seeds[name] = seed
             case ClassDescribed(name, description):
@@ -323,7 +323,7 @@ class Ledger:
     def _describe(self, name: str, description: str) -> None:
         if name not in self.classes:  # A codebook still has the name that it had.
             name = self._new_names.get(name, name)
-        self._add_late([name], is_offered=True)
+        self._add_late([self.target.label_with(name)], is_offered=True)
         self.descriptions[name] = description
         if not description:
             del self.descriptions[name]
@@ -346,7 +346,7 @@ class Ledger:
 
     def _rename(self, old: str, new: str, step: int) -> None:
         if old not in self.classes:  # It came from a file or an option that has gone.
-            self._add_labels([new])
+            self._add_labels([self.target.label_with(new)])
         else:
             self._replace_class(old, new, step)
         moved = {k: new if v == old else v for k, v in self._new_names.items()}

@@ -118,39 +118,56 @@ def from_json(entries: Sequence[Json], locate: Locate) -> list[Event]:
     return [_event(*pair) for pair in zip(entries, np.split(rows, ends), strict=False)]
 
 
-def _class_names(events: Sequence[Event]) -> list[str]:
-    """Return the names that came with answers or were added, and not by renaming."""
-    names: dict[str | None, None] = {}
-    for event in events:
-        if isinstance(event, kinds.Answers):
-            names |= dict.fromkeys(event.labels)
-        elif isinstance(event, kinds.ClassAdded | kinds.ClassDescribed):
-            names[event.name] = None
-    chosen = {event.new for event in events if isinstance(event, kinds.ClassRenamed)}
-    return [name for name in names if name is not None and name not in chosen]
+def _names_and_labels(events: Sequence[Event]) -> tuple[list[str], list[str]]:
+    """Return the names that were added, and the labels that came with answers.
+
+    Names that someone chose in a renaming stay as they are, and are left out.
+    """
+    added = kinds.ClassAdded | kinds.ClassDescribed
+    names = [event.name for event in events if isinstance(event, added)]
+    labels = [
+        label
+        for event in events
+        if isinstance(event, kinds.Answers)
+        for label in event.labels
+    ]
+    chosen = {None, *(e.new for e in events if isinstance(e, kinds.ClassRenamed))}
+    return (
+        [name for name in dict.fromkeys(names) if name not in chosen],
+        [label for label in dict.fromkeys(labels) if label and label not in chosen],
+    )
 
 
-def _respelled(event: Event, spellings: Mapping[Any, Any]) -> Event:
-    """Return an event with some classes spelled in another way."""
+def _respelled(
+    event: Event, names: Mapping[Any, Any], labels: Mapping[Any, Any]
+) -> Event:
+    """Return an event with some names and labels spelled in another way."""
     values: Json = {}
     for field in fields(event):
         value = getattr(event, field.name)
         if field.name in ("name", "old", "find"):
-            values[field.name] = spellings.get(value, value)
+            values[field.name] = names.get(value, value)
         elif field.name in ("labels", "predicted", "classes"):
-            values[field.name] = tuple(spellings.get(name, name) for name in value)
+            values[field.name] = tuple(labels.get(label, label) for label in value)
         elif isinstance(value, Check | Action):
-            values[field.name] = _respelled(value, spellings)
+            values[field.name] = _respelled(value, names, labels)
         elif isinstance(value, Goal):
-            values[field.name] = replace(
-                value, find=spellings.get(value.find, value.find)
-            )
+            values[field.name] = replace(value, find=names.get(value.find, value.find))
     return replace(event, **values)
 
 
+def _changes(before: Sequence[str], after: Sequence[str | None]) -> dict[str, str]:
+    return {
+        old: new for old, new in zip(before, after, strict=True) if new and old != new
+    }
+
+
 def in_spelling(events: Sequence[Event], ledger: Ledger) -> list[Event]:
-    """Return events with their labels as a ledger spells them by now."""
-    names = _class_names(events)
-    now = ledger.target.spelled(names, ledger.classes)
-    changes = {a: b for a, b in zip(names, now, strict=True) if b and a != b}
-    return [_respelled(event, changes) if changes else event for event in events]
+    """Return events with their names and labels as a ledger spells them by now."""
+    (added, given), target = _names_and_labels(events), ledger.target
+    mentioned = (name for label in given for name in target.names_in(label))
+    used = list(dict.fromkeys([*added, *mentioned]))
+    names = _changes(used, target.named(used, ledger.classes))
+    known = dict.fromkeys([*ledger.classes, *(names.get(n, n) for n in added)])
+    labels = names | _changes(given, target.spelled(given, list(known)))
+    return [_respelled(event, names, labels) if labels else event for event in events]

@@ -34,14 +34,15 @@ def class_called(target: Target, typed: object, classes: Sequence[str]) -> str:
     if (name := str(typed)) in classes:
         return name
     check_name(name := " ".join(name.split()))
-    if (label := target.spelled([name], classes)[0]) and (
-        target.names_in(label) != (label,)
-    ):
+    [label] = target.spelled([name], classes)
+    if label and (len(target.names_in(label)) != 1 or not target.is_whole(label)):
         raise InputError(
             f"{quoted(name)} would not be read as one {target.noun}. Rename it."
         )
     # One name can change how another is read, as a word does for -1.
-    read = target.spelled(every := [*classes, name], [])
+    read = target.named(every := [*classes, name], [])
+    if label is None:
+        read[-1] = None
     if None in read:
         raise InputError(
             f"{quoted(every[read.index(None)])} would be read as no label. Choose "
@@ -97,7 +98,7 @@ def describing(dataset: Dataset, ledger: Ledger, book: Codebook) -> Ledger:
     """Return the ledger with a codebook's new descriptions, for classes that it has."""
     renamed = [event.old for event in ledger.events if isinstance(event, ClassRenamed)]
     known = list(dict.fromkeys([*ledger.classes, *renamed]))
-    names = dataset.labelled.spelled(list(book.descriptions), known)
+    names = dataset.labelled.named(list(book.descriptions), known)
     entries = zip(
         names,
         book.descriptions.values(),
@@ -124,7 +125,7 @@ def offering(
         for e in ledger.events
         if isinstance(e, ClassRenamed | ClassRemoved)
     ]
-    meant = dataset.labelled.spelled(book.names, list(dict.fromkeys(changed)))
+    meant = dataset.labelled.named(book.names, list(dict.fromkeys(changed)))
     typed = [n for n, old in zip(book.names, meant, strict=True) if old not in changed]
     names = list(_called(dataset, ledger, typed).values())
     seeds = seeding.like_some_text(names, dataset.encoded)

@@ -18,6 +18,7 @@ from nearkin._labelling import saved as stored
 from nearkin._labelling.codebook import Codebook
 from nearkin._labelling.dataset import Dataset, as_table
 from nearkin._labelling.events import Event
+from nearkin._labelling.fit import Fit, unfitted
 from nearkin._labelling.label_files import label_cells, shows_sources
 from nearkin._labelling.ledger import Ledger
 from nearkin._labelling.matching import Matcher
@@ -25,10 +26,11 @@ from nearkin._labelling.replacing import same_file
 from nearkin._labelling.results import Results
 from nearkin._labelling.resuming import WorkPaths, resume, saved_kind, usual_paths
 from nearkin._labelling.sources import Start, check_answered, each, start_ledger
-from nearkin._labelling.tag_fit import new_fit
+from nearkin._labelling.tag_fit import TagFit, unfitted_tagger
 from nearkin._labelling.targets import stored_target, with_answers, with_ledger
 from nearkin._labelling.work_files import WorkFiles
 from nearkin._targets.classes import Classes
+from nearkin._targets.tags import Tags
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,6 +177,18 @@ def _with_labels(results: Results, sources: Sources) -> Opened:
     return Opened(results, start, paths, sources, tuple(read))
 
 
+def _new_fit(
+    dataset: Dataset, model: Any, progress: TaskProgress, *, is_stored: bool = False
+) -> Fit:
+    """Return the fit of `model` that suits a dataset, before any label."""
+    taught, target = Ledger(len(dataset)).training_labels, dataset.target
+    if isinstance(target, Tags):
+        model = model if is_stored else unfitted_tagger(model, target)
+        return TagFit(dataset, taught, model, progress, is_stored)
+    model = model if is_stored else unfitted(model)
+    return Fit(dataset, taught, model, progress, is_stored)
+
+
 def _with_answered_target(dataset: Dataset, sources: Sources) -> Dataset:
     """Return the dataset with a target of tags, if other labels than its own are."""
     target = dataset.target
@@ -203,7 +217,7 @@ def open_dataset(
         dataset.labelled.need_classes("`guess`")
     if model is None:
         model = (dataset.target or Classes("")).default_model(seed)
-    ledger, fit = Ledger(len(dataset)), new_fit(dataset, model, progress)
+    ledger, fit = Ledger(len(dataset)), _new_fit(dataset, model, progress)
     if dataset.target is not None:
         return _with_labels(Results(ledger, fit, seed), sources)
     if any(value is not None for value in (sources.labels, sources.audit, dataset.key)):
@@ -234,5 +248,5 @@ def open_with_model(
     target = stored_target(encoder, classifier)
     dataset = Dataset(table, target, encoder, encoded, tuple(notes))
     ledger = Ledger(len(dataset), target=target)
-    fit = new_fit(dataset, classifier, progress, is_stored=True)
+    fit = _new_fit(dataset, classifier, progress, is_stored=True)
     return Opened(Results(ledger, fit), Start(ledger))

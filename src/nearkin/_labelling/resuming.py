@@ -271,7 +271,7 @@ class _Resuming:
                 events.append(
                     ClassRenamed(old, new.strip()) if is_new else ClassRemoved(old)
                 )
-        added = self.dataset.labelled.spelled(listed, base.add(*events).classes)
+        added = self.dataset.labelled.named(listed, base.add(*events).classes)
         return events + [ClassAdded(name, is_offered=True) for name in added if name]
 
     def _first_version_marks(self) -> list[Event]:

@@ -42,7 +42,10 @@ def _news(
         if isinstance(event, Answers) and event.source == sheet.path:
             before |= zip(event.rows.tolist(), event.labels, strict=True)
     # A class may have been renamed since the sheet was written.
-    known = [*dict.fromkeys([*ledger.labels, *filter(None, before.values())])]
+    used = (
+        n for label in filter(None, before.values()) for n in target.names_in(label)
+    )
+    known = [*dict.fromkeys([*ledger.classes, *used])]
     typed = dict(
         zip(
             file.rows.tolist(),

@@ -15,15 +15,12 @@ from nearkin._checking.intervals import Estimate
 from nearkin._checking.tag_evaluation import cross_validate_tags
 from nearkin._core.errors import InputError
 from nearkin._core.pipelines import gives_tags
-from nearkin._core.tasks import TaskProgress
 from nearkin._core.types import Array, Data, Index, Mask
 from nearkin._core.wording import listed
 from nearkin._encoding.encoded import Encoded
 from nearkin._encoding.encoder import TableEncoder
 from nearkin._fewlabel.tag_scores import frequencies
-from nearkin._labelling.dataset import Dataset
-from nearkin._labelling.fit import Fit, unfitted
-from nearkin._labelling.ledger import Ledger
+from nearkin._labelling.fit import Fit
 from nearkin._targets.tag_predictions import TagPredictions, predict_tags
 from nearkin._targets.tags import Tags
 
@@ -151,15 +148,3 @@ def unfitted_tagger(model: Any, target: Tags) -> Any:
     if not gives_tags(model):
         target.need_classes(type(model).__name__)
     return clone(model)
-
-
-def new_fit(
-    dataset: Dataset, model: Any, progress: TaskProgress, *, is_stored: bool = False
-) -> Fit:
-    """Return the fit of `model` that suits a dataset, before any label."""
-    taught, target = Ledger(len(dataset)).training_labels, dataset.target
-    if isinstance(target, Tags):
-        model = model if is_stored else unfitted_tagger(model, target)
-        return TagFit(dataset, taught, model, progress, is_stored)
-    model = model if is_stored else unfitted(model)
-    return Fit(dataset, taught, model, progress, is_stored)

@@ -113,12 +113,11 @@ def stored_target(encoder: TableEncoder, model: Any) -> Target:
     name, form = encoder.target_name_, encoder.tag_form_ or {}
     if not gives_tags(model):
         return Classes(name or "label")
-    if "columns" in form:
-        own = tuple(form["columns"])
-        return TagColumns(name or "tags", own=own, yes=form["yes"], no=form["no"])
     try:
+        if "columns" in form:
+            return TagColumns.of_names(name or "tags", **form)
         return Tags(name or "tags", TagForm(**form))
-    except TypeError:
+    except (TypeError, AttributeError):
         raise InputError(
             f"The model's tags have no usable form: {quoted(form)}."
         ) from None

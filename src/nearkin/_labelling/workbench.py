@@ -316,24 +316,34 @@ class Workbench(Generic[Job]):
                 )
             self._add(answers)
 
+    def _retag(self, places: Index, change: Callable[[TagSet], TagSet]) -> None:
+        """Change the tags of some rows. Of a row with no label, all are unknown."""
+        ledger = self._ledger
+        if not isinstance(ledger.target, Tags):
+            raise InputError("Each row has one class here. For tags, set `tags`.")
+        before = [
+            *map(tag_set, ledger.labels),
+            TagSet(unknown=frozenset(ledger.classes)),
+        ]
+        codes, back = np.unique(ledger.codes[places], return_inverse=True)
+        after = [change(before[code]).text for code in codes]
+        if NO_CLASS in codes or not np.array_equal(ledger.codes_of(after), codes):
+            self._add(Answers(places, tuple(after[at] for at in back), THE_PAGE))
+
     def tag(
         self, rows: int | Iterable[int], name: str, *, present: bool = True
     ) -> None:
         """Give rows one tag or take it from them, and say nothing of the other tags."""
         places = self._positions(rows)
         with self._lock:
-            if not isinstance(self.dataset.target, Tags):
-                raise InputError("Each row has one class here. For tags, set `tags`.")
-            ledger, name = self._ledger, self._called(name)
-            unread = TagSet(unknown=frozenset(ledger.classes)).text
-            codes, back = np.unique(ledger.codes[places], return_inverse=True)
-            before = [*ledger.labels, unread]
-            after = [
-                tag_set(before[code]).with_tag(name, is_present=present).text
-                for code in codes
-            ]
-            if not np.array_equal(ledger.codes_of(after), codes) or NO_CLASS in codes:
-                self._add(Answers(places, tuple(after[at] for at in back), THE_PAGE))
+            called = self._called(name)
+            self._retag(places, lambda tags: tags.with_tag(called, is_present=present))
+
+    def deny_late_tags(self) -> None:
+        """Say that no row has a tag which came after it was answered."""
+        with self._lock:
+            rows = np.flatnonzero(self._ledger.is_outdated)
+            self._retag(rows, lambda tags: TagSet(tags.present))
 
     def confirm(self, row: int) -> None:
         """Keep a row's label, and stop listing it as suspect."""

@@ -44,6 +44,8 @@ export interface State {
   n_labelled: number;
   n_predicted: number;
   n_uncertain: number;
+  /** The rows that were answered before some tag came. */
+  n_outdated: number;
   n_skipped: number;
   n_fits: number;
   busy: boolean;

@@ -41,6 +41,7 @@ _ACTIONS: dict[str, tuple[Callable[..., None], set[str]]] = {
     ),
     "add_tag": (Workbench.tag, {"rows", "name"}),
     "take_tag": (partial(Workbench.tag, present=False), {"rows", "name"}),
+    "deny_late_tags": (Workbench.deny_late_tags, set()),
     "unlabel": (lambda bench, rows: bench.label(rows, None), {"rows"}),
     "confirm": (Workbench.confirm, {"row"}),
     "skip": (Workbench.skip, {"row"}),

@@ -165,6 +165,7 @@ class Views:
             "n_labelled": int((ledger.is_known & (ledger.learned_codes >= 0)).sum()),
             "n_predicted": len(confidence),
             "n_uncertain": int((confidence < UNCERTAIN).sum()),
+            "n_outdated": int(ledger.is_outdated.sum()),
             "n_skipped": int(ledger.is_skipped.sum()),
             "n_fits": status.n_finished,
             "busy": status.is_busy,
@@ -354,7 +355,7 @@ class Views:
         }
 
     def _sizes(self, results: Results, counts: Mapping[Any, Estimate]) -> list[Json]:
-        names = results.dataset.labelled.spelled(list(counts), results.ledger.classes)
+        names = results.dataset.labelled.named(list(counts), results.ledger.classes)
         codes = results.ledger.places_of(name or "" for name in names).tolist()
         return [
             {"code": code, **asdict(estimate)}

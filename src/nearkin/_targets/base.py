@@ -58,7 +58,10 @@ class Target(Protocol):
         """Return each cell's label as text, or null, and what looks wrong."""
 
     def spelled(self, typed: Sequence[Any], known: Sequence[str]) -> list[str | None]:
-        """Return each value as a label, in the spelling of the `known` labels."""
+        """Return each value as a label, with the spellings of the `known` names."""
+
+    def named(self, typed: Sequence[Any], known: Sequence[str]) -> list[str | None]:
+        """Return each value as the name in `known` that it means, or as a new one."""
 
     def check(self, labels: pl.Series) -> list[str]:
         """Raise if `labels` are not of this kind, and warn if they may not be."""
@@ -70,6 +73,9 @@ class Target(Protocol):
 
     def names_in(self, label: str) -> tuple[str, ...]:
         """Return the names that a label mentions, whether or not the row has them."""
+
+    def label_with(self, name: str) -> str:
+        """Return the label that has this name, and no other."""
 
     def is_whole(self, label: str) -> bool:
         """Return whether a label leaves nothing about its row unknown."""

@@ -112,6 +112,8 @@ class Classes:
         meant = dict(zip(new, read[len(known) :], strict=False))
         return [first[meant[t]] if t in meant else t for t in text]
 
+    named = spelled
+
     def check(self, labels: pl.Series) -> list[str]:
         warnings = [] if self.are_declared else self._check_not_measured(labels)
         lists = [] if self.are_single else seeming_lists(labels.alias(self.name))
@@ -150,6 +152,9 @@ class Classes:
 
     def names_in(self, label: str) -> tuple[str, ...]:
         return (label,)
+
+    def label_with(self, name: str) -> str:
+        return name
 
     def is_whole(self, label: str) -> bool:
         return True

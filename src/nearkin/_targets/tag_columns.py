@@ -34,6 +34,7 @@ _UNKNOWN, _EMPTY = -1, -2
 def _read_cells(cells: pl.Series) -> Index:
     """Return what each cell of one tag's column says."""
     keys = value_keys(tidy(cells, ()).str.replace_all("\ufe0f", ""), match_case=False)
+    keys = as_text(keys.cast(pl.Float64, strict=False)).fill_null(keys)
     # A form's export repeats the option's name where it was ticked.
     [own] = value_keys(tidy(pl.Series([cells.name]), ()), match_case=False)
     meanings = {own: 1, "-1": _UNKNOWN, "?": _UNKNOWN}
@@ -71,15 +72,17 @@ def _marks(columns: Sequence[pl.Series]) -> tuple[Any, Any]:
     text = pl.concat([as_text(column) for column in columns])
     cells = np.column_stack([_read_cells(column) for column in columns])
     yes, no = (text.filter(cells.T.ravel() == value).mode().min() for value in (1, 0))
-    if str(yes).strip().lower() not in _YES:
+    if yes is None or match_names([str(yes)], [column.name for column in columns]):
         yes = "x"
     return yes, None if _are_ticks(cells) else no
 
 
 @dataclass(frozen=True)
 class TagColumns(Tags):
-    """The `Target` of the columns in `own`. Files of labels have one column, `name`."""
+    """The `Target` of a column for each of `own`. Saved work has one column, `name`."""
 
+    #: The columns' names, which may have spaces around those of their tags.
+    columns: tuple[str, ...] = ()
     #: What a cell holds if its row has the tag, and if it has not.
     yes: Any = 1
     no: Any = 0
@@ -102,15 +105,23 @@ class TagColumns(Tags):
                 "no tag applies to them."
             )
         name = unique_names([*cells.columns, "tags"])[-1]
-        target = cls(name, own=tuple(names), yes=marks[0], no=marks[1])
+        target = cls.of_names(name, names, *marks)
+        if len(set(target.own)) < len(names):
+            raise InputError(f"The columns {listed(names)} differ only in spaces.")
         return replace(target, zeros_are_gaps="0" in (unlabeled or ()))
 
+    @classmethod
+    def of_names(cls, name: str, columns: Sequence[str], yes: Any, no: Any) -> Self:
+        """Return the target that `stored` gave these values for."""
+        own = tuple(" ".join(column.split()) for column in columns)
+        return cls(name, own=own, columns=tuple(columns), yes=yes, no=no)
+
     def stored(self) -> dict[str, Any]:
-        return {"columns": list(self.own), "yes": self.yes, "no": self.no}
+        return {"columns": list(self.columns), "yes": self.yes, "no": self.no}
 
     @property
     def column_names(self) -> tuple[str, ...]:
-        return self.own
+        return self.columns
 
     @property
     def fixed_names(self) -> tuple[str, ...]:
@@ -132,7 +143,7 @@ class TagColumns(Tags):
         )
 
     def choices(self, names: Sequence[str]) -> dict[str, Sequence[Any]]:
-        return dict.fromkeys(self.own, (1, 0))
+        return dict.fromkeys(self.columns, (1, 0))
 
     def _joined(self, columns: Mapping[str, pl.Series]) -> pl.Series:
         """Return the labels that a column for each of some tags gives."""
@@ -181,7 +192,7 @@ class TagColumns(Tags):
     def spelled(self, typed: Sequence[Any], known: Sequence[str]) -> list[str | None]:
         # A tag may have any name that a column can, such as "NA".
         loose = Tags(self.name, unlabeled=["?"], own=self.own)
-        labels = loose.spelled(typed, [TagSet.of(self.own).text])
+        labels = loose.spelled(typed, self.own)
         names = {n for label in filter(None, labels) for n in self.names_in(label)}
         if strangers := sorted(names.difference(self.own)):
             raise InputError(
@@ -192,6 +203,9 @@ class TagColumns(Tags):
 
     def slips(self, labels: pl.Series) -> dict[str, str]:
         return {}
+
+    def written(self, labels: pl.Series, dtype: pl.DataType | None = None) -> pl.Series:
+        return labels
 
     def _spread(self, labels: pl.Series, *, no: Any) -> list[pl.Series]:
         """Return a column for each tag; an unknown cell is empty."""
@@ -210,14 +224,16 @@ class TagColumns(Tags):
         spread, columns = self._spread(labels, no=self.no), []
         if self.no is None:
             # Beside ticks, an empty cell is not unknown, and an empty row is no answer.
-            is_unclear = labels.str.ends_with(UNKNOWN_MARK) | (labels == NO_TAG)
+            is_unclear = labels.str.contains(UNKNOWN_MARK, literal=True) | (
+                labels == NO_TAG
+            )
             spread = [
                 marks.fill_null("?").zip_with(is_unclear.fill_null(False), ticks)
                 for marks, ticks in zip(
                     self._spread(labels, no="0"), spread, strict=True
                 )
             ]
-        for name, new in zip(self.own, spread, strict=True):
+        for name, new in zip(self.columns, spread, strict=True):
             own = unnamed(cells[name])
             own = as_text(own) if new.dtype == pl.String else own.cast(new.dtype)
             columns.append(new.zip_with(where, own).alias(name))

@@ -5,6 +5,7 @@ The tags are sorted and joined, as in ``delivery; price``, and the empty set is
 """
 
 import json
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from typing import NamedTuple
 NO_TAG = "none"
 UNKNOWN_MARK = " (?)"
 JOINER = "; "
+#: A tag with a separator in it, or one that starts as a list does.
+_AMBIGUOUS = re.compile(r"[;,|]|^[\[{(]")
 
 
 class TagSet(NamedTuple):
@@ -40,7 +43,7 @@ class TagSet(NamedTuple):
     def text(self) -> str:
         """The label. It is a JSON list where the joined tags would be ambiguous."""
         items = self.items
-        if any(";" in item or item.startswith(("[", "{", "(")) for item in items):
+        if any(map(_AMBIGUOUS.search, items)):
             return json.dumps(items, ensure_ascii=False)
         return JOINER.join(items) or NO_TAG
 

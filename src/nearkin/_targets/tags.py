@@ -183,7 +183,7 @@ class Tags:
 
     def spelled(self, typed: Sequence[Any], known: Sequence[str]) -> list[str | None]:
         cells = _texts(pl.Series([*map(_text_of, typed)], dtype=pl.String))
-        names = list(dict.fromkeys(n for label in known for n in self.names_in(label)))
+        names = list(known)
         distinct = cells.drop_nulls().unique(maintain_order=True)
         # What marks an unlabelled row depends on the other cells, as for classes.
         others = pl.Series([*names, None], dtype=pl.String)
@@ -197,6 +197,9 @@ class Tags:
             for text, tags in zip(texts, sets, strict=True)
         }
         return [labels.get(cell) for cell in cells]
+
+    def named(self, typed: Sequence[Any], known: Sequence[str]) -> list[str | None]:
+        return self._speller.named(typed, known)
 
     def _mentions(self, labels: pl.Series) -> pl.Series:
         """Return each tag as often as `labels` give it."""
@@ -233,6 +236,9 @@ class Tags:
     def names_in(self, label: str) -> tuple[str, ...]:
         tags = tag_set(label)
         return tuple(sorted(tags.present | tags.unknown))
+
+    def label_with(self, name: str) -> str:
+        return TagSet(frozenset([name])).text
 
     def is_whole(self, label: str) -> bool:
         return not tag_set(label).unknown
@@ -272,8 +278,8 @@ class Tags:
         return cells.gather(places.cast(pl.Int64))
 
     def _cell(self, tags: TagSet) -> Any:
-        items, separator = tags.items, self.form.joiner.strip()
-        if separator and any(separator in item for item in items):
+        items, separator = tags.items, self.form.joiner.strip() or ";"
+        if not self._has_lists and any(separator in item for item in items):
             return json.dumps(items, ensure_ascii=False)
         return self.form.write(items)
 

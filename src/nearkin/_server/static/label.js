@@ -4,6 +4,7 @@ import { askedRow } from "./asked-row.js";
 import { editClasses } from "./class-editor.js";
 import { noun, tag, tags } from "./classes.js";
 import {
+  ask,
   busy,
   button,
   count,
@@ -43,6 +44,8 @@ const card = h("div");
 const nearest = h("section");
 const hint = h("p.soft");
 const notice = h("div");
+const nOutdated = h("span");
+const outdated = h("p.soft", nOutdated, button("They have no later tag", denyLateTags));
 const work = h(
   "div.work",
   h("article.card", heading, card, note),
@@ -60,6 +63,11 @@ const work = h(
   ),
   nearest,
 );
+
+async function denyLateTags() {
+  const meaning = `${count(app.state.n_outdated, "row")} will keep the tags that you gave, and count as answered.`;
+  if (await ask("Does no later tag apply to them?", meaning, "None applies")) change("deny_late_tags");
+}
 
 function drawFigures({
   classes,
@@ -149,6 +157,8 @@ function update() {
   figures.hidden = Boolean(state.goal && !state.audit);
   updateGoal(drawNotice);
   updateMeaning();
+  outdated.hidden = !state.n_outdated;
+  patch(nOutdated, `Answered before a tag came, and so counted as predicted: ${count(state.n_outdated, "row")}. `);
   work.hidden = !row;
   drawNotice();
   if (!row) return;
@@ -190,4 +200,4 @@ function press(event) {
   }
 }
 
-export default { element: h("div.page", meaningBar, goalBar, figures, notice, work), update, press };
+export default { element: h("div.page", meaningBar, goalBar, figures, outdated, notice, work), update, press };

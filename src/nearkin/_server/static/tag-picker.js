@@ -1,6 +1,6 @@
 // Choose a row's tags: a key or a click ticks one, and Enter saves them all.
 
-import { className } from "./classes.js";
+import { className, tags } from "./classes.js";
 import { button, count, h, isComposing, isTyping, patch } from "./dom.js";
 import { classPicker, TYPING_MS } from "./picker.js";
 import { app, change } from "./server.js";
@@ -17,12 +17,15 @@ export function tagPicker(save, { hasKeys = true, onEmpty = () => {} } = {}) {
   const names = () => app.state.classes.map(({ name }) => name).filter((name) => ticked.has(name));
 
   const picker = classPicker(toggle, { hasKeys, onEmpty, isTicked: (name) => ticked.has(name) });
+  // A long list scrolls, and no tick may be saved unseen.
+  const summary = h("p.ticked");
   const confirmButton = button("", confirm, ".primary");
-  const takeButton = button(["Tick the predicted ", hasKeys && h("kbd", "Space")], () => tick(predicted));
+  const takeButton = button(["As predicted ", hasKeys && h("kbd", "Space")], () => tick(predicted));
 
   function draw() {
     const { length } = names();
     patch(confirmButton, length ? `Save ${count(length, "tag")} ` : "No tag applies ", h("kbd", "↵"));
+    patch(summary, tags(app.state.classes.flatMap(({ name }, code) => (ticked.has(name) ? [code] : []))));
     takeButton.hidden = !predicted.length;
     picker.redraw();
   }
@@ -74,7 +77,7 @@ export function tagPicker(save, { hasKeys = true, onEmpty = () => {} } = {}) {
     }
   }
 
-  const element = h("div", picker.element, h("div.buttons", confirmButton, takeButton));
+  const element = h("div", h("div.buttons", confirmButton, takeButton), summary, picker.element);
   picker.element.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.defaultPrevented || isComposing(event)) return;
     event.preventDefault();
