@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from nearkin._core.linalg import matrix_function, psd_factors, symmetrize
+from nearkin._core.threads import thread_pool
 from nearkin._core.types import Array, Index, Mask
 from nearkin._learning.frames import AnchorFrame
 from nearkin._learning.graphs import (
@@ -220,4 +221,5 @@ def anchored_problem(X: Array, y: Index, settings: GluedSettings) -> AnchoredPro
     matrices. It rebuilds the graph, spreads the labels over it, and lets the guessed
     labels place the centres and join the loss.
     """
-    return prepare_last_round(X, y, settings)(settings)
+    with thread_pool():
+        return prepare_last_round(X, y, settings)(settings)

@@ -5,6 +5,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,14 +42,15 @@ _MILD = Candidate("classes", 0.3, 0.25, 120, 1.3, 0.1, 10, overshoot=3.0)
 #: The default for two classes with few labels. They differ along one direction, and a
 #: strong stretch of it makes up for the sparse voters.
 _STRONG = Candidate("classes", 0.3, 0.3, 90, 2.0, 0.3, 10)
+#: Thorough whitening, for strongly correlated columns.
+_WHITENED = Candidate("classes", 0.2, 0.25, 400, 2.0, 0.02, 3)
 #: Tried on all coordinates.
 _WHOLE = (
     _MILD,
     _STRONG,
     # Nearly one matrix, stretched far.
     Candidate("classes", 0.4, 0.8, 90, 3.0, 0.05, 10),
-    # Thorough whitening, for strongly correlated columns.
-    Candidate("classes", 0.2, 0.25, 400, 2.0, 0.02, 3),
+    _WHITENED,
     Candidate("classes", 0.2, 0.25, 400, 1.0, 0.3, 3),
     # Classes of several clusters.
     Candidate("3 per class", 0.2, 0.5, 90, 2.0, 0.3, 3),
@@ -88,6 +90,8 @@ _N_FOLDS = 3
 _TRIAL_LABELED, _TRIAL_UNLABELED = 1500, 700
 #: No further fold is tried once this many rows have been held out.
 _ENOUGH_HELD_OUT = 300
+#: Trials on wide rows take at most this many rounds.
+_WIDE_ROUNDS = 2
 #: Classes are split into regions only while that gives at most this many.
 _MAX_REGIONS = 100
 
@@ -97,6 +101,11 @@ class Choice(NamedTuple):
 
     settings: GluedSettings
     rank: int | None
+
+
+def has_few_labels(y: Index) -> bool:
+    """Return whether the labels are too few to tell one metric from another."""
+    return n_testable(y) < _MIN_HELD_OUT
 
 
 def choose_settings(
@@ -115,29 +124,19 @@ def choose_settings(
     min_rank : int or None
         The fewest principal axes to keep. None keeps all coordinates.
     """
-    few = n_testable(y) < _MIN_HELD_OUT
+    few = has_few_labels(y)
     groups = _groups(X, int(y.max()) + 1, given, min_rank, few)
     best = groups[0].choice(groups[0].candidates[0])
     choices = {group.choice(each) for group in groups for each in group.candidates}
     if few or len(choices) == 1:
         return best
     sample = first_rows(y, _TRIAL_LABELED, _TRIAL_UNLABELED)
-    X, y = X[sample], y[sample]
-    bar = np.inf
-    for group in groups:
-        rows, rivals = X if group.axes is None else X @ group.axes, group.candidates
-        trials = [_Trial(rows, y, held_out, rivals[0]) for held_out in _folds(y)]
-        if group is groups[0]:
-            default, *rivals = rivals
-            bar = sum(trial.error(default) for trial in trials) - _REQUIRED_GAIN
-            if bar <= 0:
-                break
-        for rival, error in zip(
-            rivals, _total_errors(trials, rivals, bar), strict=True
-        ):
-            if error < bar:
-                # The next must do better by more than rounding.
-                best, bar = group.choice(rival), error - 1e-3
+    errors = _errors(X[sample], y[sample], groups)
+    bar = errors.pop(best) - _REQUIRED_GAIN
+    for rival, error in errors.items():
+        if error < bar:
+            # The next must do better by more than rounding.
+            best, bar = rival, error - 1e-3
     return best
 
 
@@ -159,7 +158,10 @@ def _groups(
     axes = _leading_axes(X, min_rank or n_dims)
     rank = n_dims if axes is None else axes.shape[1]
     wide = rank < n_dims and n_dims >= _WIDE_DIMS and not few
-    on_all = (_STRONG, *_WHOLE) if few and n_classes == 2 else _WHOLE
+    # On all coordinates of wide rows, the others cost much and seldom beat this one.
+    on_all: tuple[Candidate, ...] = (_WHITENED,) if wide else _WHOLE
+    if few and n_classes == 2:
+        on_all = (_STRONG, *on_all)
     on_axes = (_WIDE, *_LEADING) if wide else _LEADING
     whole = _Group(_completed(on_all, _WHOLE_NEIGHBORS, n_dims, n_classes, given), None)
     leading = _Group(
@@ -238,19 +240,35 @@ class _Trial:
         return float(soft_errors(squared, self.classmates).sum())
 
 
-def _total_errors(
-    trials: list[_Trial], candidates: list[GluedSettings], bar: float
-) -> list[float]:
-    """Return each candidate's error over the folds, or as far as it passes `bar`."""
+def _errors(X: Array, y: Index, groups: tuple[_Group, ...]) -> dict[Choice, float]:
+    """Return each candidate's error over the folds, or as far as it can still win."""
+    folds, wide = list(_folds(y)), X.shape[1] >= _WIDE_DIMS
 
-    def total(settings: GluedSettings) -> float:
+    def start(task: tuple[_Group, Index]) -> tuple[_Trial, float]:
+        group, held_out = task
+        rows, lead = X if group.axes is None else X @ group.axes, group.candidates[0]
+        n_rounds = min(lead.n_rounds, _WIDE_ROUNDS) if wide else lead.n_rounds
+        trial = _Trial(rows, y, held_out, replace(lead, n_rounds=n_rounds))
+        return trial, trial.error(lead)
+
+    def total(task: tuple[int, int]) -> float:
+        group, place = task
+        own = started[group * len(folds) : (group + 1) * len(folds)]
+        if place == 0:
+            return sum(error for _, error in own)
         error = 0.0
-        for trial in trials:
+        for trial, _ in own:
             if error < bar:
-                error += trial.error(settings)
+                error += trial.error(groups[group].candidates[place])
         return error
 
-    return map_blocks(total, candidates)
+    started = map_blocks(start, product(groups, folds))
+    bar = total((0, 0)) - _REQUIRED_GAIN
+    tasks = [(g, c) for g in (0, 1) for c in range(len(groups[g].candidates))]
+    errors: dict[Choice, float] = {}
+    for (g, c), error in zip(tasks, map_blocks(total, tasks), strict=True):
+        errors.setdefault(groups[g].choice(groups[g].candidates[c]), error)
+    return errors
 
 
 def soft_errors(squared: Array, classmates: Mask) -> Array:

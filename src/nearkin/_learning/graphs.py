@@ -1,16 +1,19 @@
 """The neighbour graph of labelled and unlabelled rows, and weights on it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from nearkin._core.linalg import row_dots, squared_euclidean
+from nearkin._core.linalg import distance_vectors, row_blocks, row_dots
 from nearkin._core.types import Array, Index
 from nearkin._search.approximate import euclidean_neighbors
 
 #: Statistics of all pairs are exact up to this many rows, and use so many beyond.
 _ALL_PAIRS = 1500
+#: Rows in a block of those pairs, which then fits one core's cache.
+_BLOCK_ROWS = 128
 #: The edge to a row's last neighbour weighs ``exp(-this)``. It is not derived.
 _EDGE_DECAY = 2
 
@@ -60,25 +63,28 @@ def neighbor_graph(X: Array, n_neighbors: int = 10) -> NeighborGraph:
     return NeighborGraph(*euclidean_neighbors(X, None, min(n_neighbors, len(X) - 1)))
 
 
-def _all_squared(X: Array) -> Array:
-    squared = squared_euclidean(X, X)
-    np.fill_diagonal(squared, 0)
-    return np.maximum(squared, 0, out=squared)
+def _pair_blocks(X: Array) -> Iterator[Array]:
+    """Yield blocks with each pair's squared distance once, and otherwise zeros."""
+    origin = X.mean(axis=0)
+    left, right = (distance_vectors(X, origin, query=q) for q in (True, False))
+    for rows in row_blocks(len(X), 1, _BLOCK_ROWS):
+        block = left[rows] @ right[rows.start :].T
+        block[:, : len(block)] = np.triu(block[:, : len(block)], 1)
+        yield np.maximum(block, 0, out=block)
 
 
 def mean_distance(X: Array) -> float:
     """Return the mean distance between rows; of evenly spaced ones if over 1,500."""
     sample = X[:: -(-len(X) // _ALL_PAIRS)]
-    return float(
-        np.sqrt(_all_squared(sample)).sum() / (len(sample) * (len(sample) - 1))
-    )
+    total = sum(np.sqrt(block).sum() for block in _pair_blocks(sample))
+    return float(2 * total / (len(sample) * (len(sample) - 1)))
 
 
 def diameter(X: Array) -> float:
     """Return the largest distance between rows; of the 1,500 outermost if more."""
     centered = X - X.mean(axis=0)
     outermost = row_dots(centered, centered).argsort()[-_ALL_PAIRS:]
-    return float(np.sqrt(_all_squared(X[outermost]).max()))
+    return float(np.sqrt(max(block.max() for block in _pair_blocks(X[outermost]))))
 
 
 def _gaussian(squared: Array, variance: float) -> Array:

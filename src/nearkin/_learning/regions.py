@@ -1,8 +1,10 @@
 """Build a partition of unity from data."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from nearkin._core.linalg import psd_factors, row_blocks, row_dots
 from nearkin._core.types import Array, Index
@@ -10,6 +12,10 @@ from nearkin._geometry.partitions import CenterPartition
 from nearkin._learning.blends import blend_weights, scaled_laplacian
 from nearkin._learning.graphs import one_hot
 from nearkin._search.nearest_partition import NearestRowPartition
+
+#: On fewer numbers, k-means's own threads cost more than they save, and then keep
+#: spinning on the cores that the next step needs.
+_THREADED_CELLS = 2**20
 
 
 def _mapped(X: Array, matrix: Array | None) -> Array:
@@ -31,13 +37,22 @@ def _around(
     return CenterPartition(centers, float(bandwidth * unit), matrix)
 
 
+@cache
+def _openmp() -> ThreadpoolController:
+    """Return the OpenMP libraries that are loaded at the first call."""
+    return ThreadpoolController().select(user_api="openmp")
+
+
 def _clusters(X: Array, count: int, n_starts: int, random_state: Any) -> Index:
     """Return each row's k-means cluster; there is at most one a distinct row."""
     from sklearn.cluster import KMeans
 
-    count = min(count, len(np.unique(X, axis=0)))
-    found = KMeans(count, n_init=n_starts, random_state=random_state).fit_predict(X)
-    return np.unique(found, return_inverse=True)[1]
+    # Sorting all rows is slow, and the first few nearly always hold enough.
+    if len(np.unique(X[: 4 * count], axis=0)) < count:
+        count = min(count, len(np.unique(X, axis=0)))
+    model = KMeans(count, n_init=n_starts, random_state=random_state)
+    with _openmp().limit(limits=1 if X.size < _THREADED_CELLS else None):
+        return np.unique(model.fit_predict(X), return_inverse=True)[1]
 
 
 def split_classes(

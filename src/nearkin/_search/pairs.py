@@ -13,6 +13,8 @@ from nearkin._geometry.expansions import Side, local_vectors
 
 #: Rows of this many numbers stay in the cache while every region uses them.
 _TILE_CELLS = 2**15
+#: Rows of this many numbers are worth two threads.
+_SPLIT_CELLS = 2**17
 
 
 def pair_scatter(X: Array, weights: Array, W: Any, side: Side = "both") -> Array:
@@ -49,9 +51,10 @@ def pair_scatter(X: Array, weights: Array, W: Any, side: Side = "both") -> Array
                 matrix += block.T @ (degree * block - weight * partners)
         return total
 
-    # At most eight partial stacks exist at once.
-    size = max(BLOCK_CELLS // 8, X.size // 8 + d)
-    half = np.sum(map_blocks(scatter, row_blocks(len(X), d, size)), axis=0)
+    # One, two, four or eight equal shares, each with a partial stack of its own.
+    count = 2 ** min(3, (X.size // _SPLIT_CELLS).bit_length())
+    shares = row_blocks(len(X), 1, -(-len(X) // count))
+    half = np.sum(map_blocks(scatter, shares), axis=0)
     return half + half.mT
 
 
