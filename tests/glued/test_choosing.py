@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import load_wine
+from threadpoolctl import threadpool_limits
 
 from benchmarks.protocol import Split
 from benchmarks.reproduce.figures import stripes
@@ -119,11 +120,22 @@ def test_no_trial_sees_the_rows_that_it_is_scored_on(monkeypatch):
         return prepare(rows, codes, settings)
 
     monkeypatch.setattr(choosing, "prepare_last_round", spy)
-    PULLMS().fit(X, y)
+    with threadpool_limits(1):  # Threads would start the trials in any order.
+        PULLMS().fit(X, y)
     first, second, third = seen[:3]
     # Only the lone row of its class is in all three.
     assert len(first & second & third) == 1
     assert [len(rows) for rows in seen[:3]] == [47] * 3
+
+
+@pytest.mark.parametrize("n_columns", [30, 110])
+def test_the_threads_do_not_change_the_choice(n_columns):
+    split, found = mixture(n_columns), []
+    for count in (1, 2):
+        with threadpool_limits(count):
+            found.append(PULLMS().fit(split.X, split.y))
+    assert found[0].settings_ == found[1].settings_
+    assert_array_equal(found[0].transduction_, found[1].transduction_)
 
 
 def test_class_names_and_units_do_not_change_the_choice():
