@@ -19,6 +19,7 @@ from nearkin._learning.constraints import Constraints
 from nearkin._learning.factors import FactorAnchor, Factored, euclidean_factor
 from nearkin._learning.lbfgs import lbfgs
 from nearkin._learning.margins import LargeMarginLoss
+from nearkin._learning.refining import refine_metric
 from nearkin._learning.regions import (
     blended_partition,
     class_partition,
@@ -82,6 +83,7 @@ __all__ = [
     "lbfgs",
     "mini_batches",
     "projected_subgradient",
+    "refine_metric",
     "smooth_triplet_loss",
     "target_pairs",
     "target_triplets",

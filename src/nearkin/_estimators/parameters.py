@@ -66,6 +66,7 @@ CHECKS: dict[str, Check] = {
     "pooling": _SHARE,
     "push_weight": partial(_SHARE, strict=True),
     "random_state": _check_seed,
+    "refinement": _or_none(partial(check_number, high=3)),
     "regions": _check_regions,
     "sharpness": partial(check_number, strict=True),
     "shrinkage": _or_none(_SHARE),

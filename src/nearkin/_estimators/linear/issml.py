@@ -13,10 +13,10 @@ from nearkin._estimators.parameters import check_shared
 class ISSML(parts.LinearMapMixin, parts.GluedClassifier):
     """Nearest neighbours under one linear map, learned from labels and a graph.
 
-    This is :class:`PULLMS` with one region, which is how Peng et al. 2020 describe
-    the method of Ying et al. 2018. The parameters not listed here are those of
-    :class:`PULLMS`, as is `settings_`, and the other attributes are those of
-    :class:`LMNN`.
+    This is :class:`PULLMS` with one region and no `refinement`, which is how Peng et
+    al. 2020 describe the method of Ying et al. 2018. The parameters not listed here
+    are those of :class:`PULLMS`, as is `settings_`, and the other attributes are those
+    of :class:`LMNN`.
 
     It was not checked against Ying et al.; the loss and the defaults are nearkin's.
 

@@ -27,8 +27,8 @@ class PULLMH(parts.GluedClassifier):
     solver : {"anchored", "printed"}, default="anchored"
         This chooses the objective, which projected subgradient steps then minimise.
         "printed" is the paper's (7), from the identity, and overfits few labels.
-        "anchored" adds the squared distance from the metric of :class:`PULLMS`, and
-        starts there.
+        "anchored" adds the squared distance from the metric of
+        ``PULLMS(refinement=0)``, and starts there.
     step_size : float, default=0.1
         The first and longest step, as a share of the matrices' norm.
 

@@ -3,7 +3,8 @@
 from typing import Any
 
 from nearkin import parts
-from nearkin._core.progress import Callback
+from nearkin._core.progress import Callback, StopReason
+from nearkin._core.threads import thread_pool
 from nearkin._core.types import Array, Index
 from nearkin._core.validation import check_choice
 from nearkin._estimators.parameters import check_shared
@@ -15,7 +16,8 @@ class PULLMS(parts.GluedClassifier):
     Each region has its own Mahalanobis matrix, and a partition of unity blends them
     into a distance that is symmetric and defined everywhere. The matrices draw
     classmates and neighbouring rows together and push other classes away (Peng et
-    al. 2020, equation 10).
+    al. 2020, equation 10). Given enough labels, they are then refined, so that each
+    labelled row's nearest rows are its classmates.
 
     A parameter left at "auto" is chosen by cross-validation on the labels given to
     `fit`. Any other value is kept.
@@ -63,6 +65,11 @@ class PULLMS(parts.GluedClassifier):
     n_rounds : int, default=3
         Rounds after the first rebuild the graph and the regions under the learned
         metric, and let labels spread over the graph join the loss.
+    refinement : float or None, default=None
+        How far the "anchored" matrices may then move to suit the nearest labelled
+        rows, from 0 (not at all) to 3. None is 0 with fixed settings, with under 40
+        labels or with under 8 in a mean class, and rises to 1 at 50 a class. This
+        stage takes a fixed number of steps, which `history_` does not record.
     step_size : float, default=0.1
         For "printed" and "intrinsic": a step scales a matrix by at most
         ``exp(step_size)``.
@@ -142,6 +149,7 @@ class PULLMS(parts.GluedClassifier):
         pooling: float | str = "auto",
         shrinkage: float | str | None = "auto",
         n_rounds: int = parts.GluedSettings.n_rounds,
+        refinement: float | None = None,
         step_size: float = 0.1,
         max_iter: int = 200,
         tol: float = 1e-4,
@@ -168,6 +176,7 @@ class PULLMS(parts.GluedClassifier):
         self.pooling = pooling
         self.shrinkage = shrinkage
         self.n_rounds = n_rounds
+        self.refinement = refinement
         self.step_size = step_size
         self.max_iter = max_iter
         self.tol = tol
@@ -200,8 +209,9 @@ class PULLMS(parts.GluedClassifier):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice("solver", self.solver, ("anchored", "printed", "intrinsic"))
-        check_shared(self, "step_size", "max_iter", "tol")
+        check_shared(self, "refinement", "step_size", "max_iter", "tol")
 
+    @thread_pool()
     def _learn(
         self, X: Array, y: Index, context: parts.FitContext
     ) -> tuple[parts.LocalMetric, parts.SolverResult]:
@@ -228,4 +238,14 @@ class PULLMS(parts.GluedClassifier):
             tol=self.tol,
             callback=context.callback,
         )
-        return frame.metric(result.point), result
+        metric = frame.metric(result.point)
+        if self.solver == "anchored" and result.reason is not StopReason.CALLBACK:
+            fixed = self.settings == "fixed" and self.refinement is None
+            metric = parts.refine_metric(
+                metric,
+                X,
+                y,
+                0.0 if fixed else self.refinement,
+                basis=context.space.basis if context.space else None,
+            )
+        return metric, result
