@@ -36,7 +36,7 @@ def glued(options) -> Report:
         lambda: fixed.fit(X, y),
     )
     report.add("usps, scikit-learn's 10-neighbour graph", graph, "")
-    for model, seconds, limit in zip((chosen, fixed), fits, (6, 3), strict=True):
+    for model, seconds, limit in zip((chosen, fixed), fits, (3.5, 3), strict=True):
         what = f"usps, {model.settings} settings"
         report.add(what, seconds, _error(model, y, truth))
         report.expect(f"{what}, times the graph", seconds / graph, at_most=limit)
