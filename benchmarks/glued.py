@@ -1,11 +1,14 @@
 """Glued metrics on data beyond the paper's: ``python -m benchmarks.glued``."""
 
 import argparse
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
+import pandas as pd
 
 from benchmarks import data, protocol
+from benchmarks.data import convert
+from benchmarks.data.tables import MORE_TABLES, TABLES
 from benchmarks.reproduce.figures import stripes
 from benchmarks.reproduce.methods import build, step_limits_allowed
 from benchmarks.reproduce.store import Store
@@ -17,11 +20,40 @@ DEVELOPED_ON = (
     *("banking77", "colon", "ecoli", "glass", "letter", "magic", "parkinsons"),
     *("pima", "satimage", "shuttle", "spambase", "wdbc"),
 )
-FIXED = "PULLMS, fixed"
+#: Published tables, dealt alternately in alphabetical order. The rule was tuned on the
+#: first half, and the second was kept aside to check it.
+_PUBLISHED = (
+    *("ad_data", "anneal", "arrhythmia", "attrition", "authorship", "banknote"),
+    *("biomed", "cal.housing", "cars", "cells", "column3C", "cpu.act", "crabs"),
+    *("credit_data", "elevators", "eucalyptus", "fried", "hall of fame", "house8L"),
+    *("hpc_data", "kin8nm", "leaves", "mlc_churn", "oils", "parabolic", "pd_speech"),
+    *("penguins", "pol", "puma8NH", "scat", "seeds", "soil", "soybean", "space_ga"),
+    *("steroids", "stroke", "synth", "tecator", "waveform", "wind"),
+)
+DEVELOPMENT, KEPT_ASIDE = _PUBLISHED[::2], _PUBLISHED[1::2]
+FIXED, UNREFINED = "PULLMS, fixed", "PULLMS, unrefined"
+
+
+@cache
+def published(name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return a table with a column for each category and medians in its gaps."""
+    source = (TABLES | MORE_TABLES)[name]
+    table = convert.frame(data.ensure(source.file)).drop(columns=list(source.dropped))
+    target = table.pop(source.target or table.columns[-1])
+    table, target = table[target.notna()], target.dropna()
+    if source.cuts:
+        target = np.digitize(target, target.quantile(source.cuts), right=True)
+    numbers = pd.get_dummies(table).astype(float).dropna(axis=1, how="all")
+    X = numbers.fillna(numbers.median()).to_numpy()
+    return X, np.unique(np.asarray(target), return_inverse=True)[1]
 
 
 def _table(name: str, seed: int, share: float | None) -> protocol.Split:
     return protocol.draw(name, *data.load(name), seed, share)
+
+
+def _published(name: str, seed: int) -> protocol.Split:
+    return protocol.draw(name, *published(name), seed, 0.3)
 
 
 def _stripes(seed: int) -> protocol.Split:
@@ -72,6 +104,28 @@ def tables(store, names, share, methods, n_draws) -> str:
     return markdown(["data", *methods], lines)
 
 
+def against_lmnn(store, names, n_draws) -> str:
+    """Return errors on published tables, and their ratios to `MultiMetricLMNN`'s."""
+    methods = ("MultiMetricLMNN", "Euclidean", UNREFINED, "PULLMS")
+    for name in names:
+        data.ensure((TABLES | MORE_TABLES)[name].file)
+    tasks = [
+        (store, [name, "published"], partial(_published, name), method, n_draws)
+        for name in names
+        for method in methods
+    ]
+    errors = np.reshape(store.map(mean_error, tasks), (len(names), -1))
+    means, ratios = errors.mean(axis=0), errors / errors[:, :1]
+    lines = [
+        *(_cells(name, row) for name, row in zip(names, errors, strict=True)),
+        _cells("mean", means, 2),
+        _cells("ratio of means", means / means[0], 3),
+        _cells("geometric mean of ratios", np.exp(np.log(ratios).mean(axis=0)), 3),
+        _cells("tables with a lower error", (ratios < 1).sum(axis=0), 0),
+    ]
+    return markdown(["data", *methods], lines)
+
+
 def uneven(store, n_draws) -> str:
     """Return the errors on two problems for which one matrix is not enough."""
     methods = ("Euclidean", "LMNN", FIXED, "PULLMS", "PULLMH")
@@ -88,10 +142,11 @@ def uneven(store, n_draws) -> str:
 
 
 def main() -> None:
+    groups = {"development": DEVELOPMENT, "kept-aside": KEPT_ASIDE}
     parser = argparse.ArgumentParser("python -m benchmarks.glued", None, __doc__)
-    parser.add_argument("--only", choices=("few", "many", "uneven"))
+    parser.add_argument("--only", choices=("few", "many", *groups, "uneven"))
     parser.add_argument("--data", nargs="+", help="tables; all extra ones by default")
-    parser.add_argument("--draws", type=int, help="default: 10, and 3 for `many`")
+    parser.add_argument("--draws", type=int, help="default: 10; with 30%% labelled, 3")
     parser.add_argument("--jobs", type=int, default=-1, help="processes")
     args = parser.parse_args()
     store = Store(data.RESULTS / "glued", args.jobs)
@@ -104,6 +159,10 @@ def main() -> None:
         methods = ("Euclidean", "MultiMetricLMNN", FIXED, "PULLMS")
         found = tables(store, names, 0.3, methods, args.draws or 3)
         print(f"## 30% labelled\n\n{found}\n", flush=True)
+    for title, group in groups.items():
+        if args.only in (None, title):
+            found = against_lmnn(store, group, args.draws or 3)
+            print(f"## 30% labelled, {title} tables\n\n{found}\n", flush=True)
     if args.only in (None, "uneven"):
         print(f"## Uneven data\n\n{uneven(store, args.draws or 10)}")
 

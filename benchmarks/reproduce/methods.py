@@ -34,6 +34,8 @@ def build(row: str, **settings):
     name, _, variant = row.partition(", ")
     if variant == "fixed":
         settings = {"settings": "fixed", **settings}
+    elif variant == "unrefined":
+        settings = {"refinement": 0, **settings}
     elif variant:
         # The printed objectives need a stopping point, and the paper gives none.
         settings = {"solver": variant, "max_iter": 10, **settings}
