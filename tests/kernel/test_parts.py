@@ -12,6 +12,7 @@ from scipy.special import softmax
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
+from nearkin._learning.svm import leave_one_out
 from nearkin._learning.svm.cache import KernelCache
 from nearkin._learning.svm.calibration import held_out_scores
 from nearkin._learning.svm.leave_one_out import leave_one_out_decisions
@@ -143,6 +144,38 @@ def test_the_span_estimate_is_exact_where_the_active_set_stays(C):
         np.abs(estimate - actual).mean()
         < np.abs(solution.decisions - actual).mean() / 4
     )
+
+
+@pytest.mark.parametrize("C", [np.inf, 1.5])
+def test_spans_in_float32_agree_with_the_bordered_inverse(C):
+    K, gram, codes = noisy_problem(700)
+    machine = Machine(codes, np.ones(700), C, 300.0)
+    solution = machine.solve(gram)
+    v = solution.coef[0]
+    free, ridge = np.flatnonzero((v != 0) & (np.abs(v) < C)), v @ v / 600
+    assert len(free) > leave_one_out._SINGLE_ABOVE
+
+    bordered = np.pad(K[np.ix_(free, free)], (0, 1), constant_values=1)
+    bordered += np.diag([ridge] * len(free) + [-1])
+    spans = 1 / np.diag(np.linalg.inv(bordered))[:-1] - ridge
+    assert_allclose(
+        leave_one_out_decisions(machine, gram, solution)[0, free],
+        solution.decisions[0, free] - v[free] * spans,
+        atol=1e-4,
+    )
+
+
+@pytest.mark.parametrize(
+    ("rise", "scanned"), [(0.05, [3, 2, 4, 5, 6]), (np.inf, [3, 2, 1, 0, 4, 5, 6])]
+)
+def test_the_scan_crosses_a_low_ridge_and_turns_back_at_a_high_one(rise, scanned):
+    losses = [1.4, 1.3, 1.2, 1.0, 1.04, 0.5, 0.6]
+    strategy, places, trial = box_search(1, 0, rise), [], None
+    with pytest.raises(StopIteration):  # noqa: PT012
+        while True:
+            places.append(round(6 * strategy.send(trial)[0]))
+            trial = Trial(None, None, losses[places[-1]])
+    assert places == scanned
 
 
 def test_a_warm_start_at_the_optimum_takes_no_step():

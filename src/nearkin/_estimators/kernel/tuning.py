@@ -1,5 +1,6 @@
 """The three things that ONJKL can learn: a width, a family's parameters, weights."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from nearkin._core.linalg import squared_euclidean
 from nearkin._core.progress import Callback, StopReason
-from nearkin._core.types import Array
+from nearkin._core.types import Array, Index
 from nearkin._estimators.kernel.choices import check_function, unit_gamma
 from nearkin._estimators.kernel.training import Inputs
 from nearkin._geometry.kernel_family import KernelFamily
@@ -29,6 +30,9 @@ from nearkin._learning.svm.weights import WEIGHTINGS, Mixture
 WIDTH_RANGES = {"leave_one_out": (-5.0, 4.0), "objective": (-4.0, 1.0)}
 #: How finely each is searched. The estimate is too noisy to repay more.
 _HALVINGS = {"leave_one_out": 1, "objective": 5}
+#: The scan of widths turns back at a loss this share above the best. The widths beyond
+#: have the most support vectors, and so cost the most.
+_RISES = {"leave_one_out": 0.05, "objective": math.inf}
 
 
 class Tuned(NamedTuple):
@@ -57,13 +61,14 @@ class Tuner:
         n_parameters: int,
         grams_on: Callable[[Inputs], Callable[[Array], KernelCache]],
         criterion: str,
+        rise: float = math.inf,
     ) -> tuple[Array, tuple[Array, int, StopReason]]:
         """Search a sample; return the best place in the unit box, and the rest."""
         rows, machine = self.machine.sample(self.max_rows)
         best, n_iter, reason = search(
             machine,
             grams_on(self.inputs[rows]),
-            box_search(n_parameters, _HALVINGS[criterion]),
+            box_search(n_parameters, _HALVINGS[criterion], rise),
             CRITERIA[criterion],
             max_iter=self.max_iter,
             callback=self.callback,
@@ -87,13 +92,16 @@ class Tuner:
 
             def gram_at(place: Array) -> KernelCache:
                 scale = -gamma_at(place)[0]
-                return KernelCache(
-                    lambda rows: decay(scale * squared.take(rows)), len(X), budget
-                )
+
+                def compute(rows: Index) -> Array:
+                    exponents = squared.take(rows)
+                    return decay(np.multiply(exponents, scale, out=exponents))
+
+                return KernelCache(compute, len(X), budget)
 
             return gram_at
 
-        place, rest = self._in_box(1, grams_on, criterion)
+        place, rest = self._in_box(1, grams_on, criterion, _RISES[criterion])
         return Tuned(
             ExponentialKernel(float(gamma_at(place)[0])), gamma_at(place), *rest
         )

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from nearkin._core.linalg import row_blocks
 from nearkin._core.types import Array, Index
 
 #: Rows that a cache holds whatever its budget, and the size of a batch.
 MIN_ROWS = 256
+#: Rows are copied this many numbers at a time, which stay in a core's cache.
+_COPY_CELLS = 2**16
 
 
 class KernelCache:
@@ -72,12 +75,18 @@ class KernelCache:
         for batch in row_blocks(len(rows), 1, cells=MIN_ROWS):
             yield order[batch], self.fetch(rows[order[batch]])
 
-    def take(self, rows: Index, columns: Index | None = None) -> Array:
+    def take(
+        self, rows: Index, columns: Index | None = None, dtype: DTypeLike = np.float64
+    ) -> Array:
         """Return a copy of some distinct rows, whole or at some columns."""
-        out = np.empty((len(rows), self.n_rows if columns is None else len(columns)))
+        if columns is None and len(rows) <= self.capacity:
+            return self.store[self.fetch(rows)].astype(dtype, copy=False)
+        width = self.n_rows if columns is None else len(columns)
+        out = np.empty((len(rows), width), dtype)
         for batch, slots in self.batches(rows):
-            block = self.store[slots]
-            out[batch] = block if columns is None else block.take(columns, axis=1)
+            for part in row_blocks(len(batch), self.n_rows, _COPY_CELLS):
+                block = self.store[slots[part]]
+                out[batch[part]] = block if columns is None else block.take(columns, 1)
         return out
 
     def dot(self, vectors: Array) -> Array:

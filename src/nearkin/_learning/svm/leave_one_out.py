@@ -6,12 +6,15 @@ from the affine hull of the other free support vectors, under ``K + t / w``. Thi
 the span estimate of Vapnik and Chapelle.
 """
 
+from contextlib import nullcontext
+
 import numpy as np
 from scipy import linalg
 from scipy.special import expit
 
 from nearkin._core.errors import InputError
 from nearkin._core.linalg import row_dots
+from nearkin._core.threads import thread_pool
 from nearkin._core.types import Array, Index
 from nearkin._learning.svm.cache import KernelCache
 from nearkin._learning.svm.dual import Dual
@@ -19,6 +22,12 @@ from nearkin._learning.svm.machine import Machine, Solution, class_scores
 
 #: An error counts as ``expit(-margin / _BLUR)``, so that near misses count too.
 _BLUR = 0.4
+#: Float32 is used for more free rows than this, if the ridge keeps the condition number
+#: below the next. Spans then keep about four digits.
+_SINGLE_ABOVE, _SINGLE_CONDITION = 300, 1e5
+#: NumPy and SciPy may each bring a BLAS, whose threads spin after a call and take the
+#: cores from the other's. Up to this many rows, one thread factors faster.
+_SERIAL_UP_TO = 2500
 
 
 def _inverse_factor(matrix: Array) -> Array:
@@ -31,19 +40,29 @@ def _inverse_factor(matrix: Array) -> Array:
             "The kernel is not positive semi-definite on these rows. Narrow the "
             "family's bounds to values for which it is."
         ) from None
-    return linalg.lapack.dtrtri(factor, overwrite_c=True)[0]
+    return linalg.get_lapack_funcs("trtri", [factor])(factor, overwrite_c=True)[0]
 
 
 def _squared_spans(dual: Dual, ridges: Array, free: Index, bounded: Index) -> Array:
     """Return the squared spans of the `free`, then of the `bounded`, rows."""
-    matrix = dual.gram.take(free, free)
+    largest = dual.gram.diagonal[free].sum() + ridges[free].max()
+    single = (
+        len(free) > _SINGLE_ABOVE and largest < _SINGLE_CONDITION * ridges[free].min()
+    )
+    dtype = np.float32 if single else np.float64
+    # A constant moves no span, and keeps a narrow kernel's products from becoming
+    # subnormal, which is very slow.
+    constant = float(ridges[free].min())
+    matrix = dual.gram.take(free, free, dtype)
+    matrix += constant
     matrix.flat[:: len(free) + 1] += ridges[free]
-    root = _inverse_factor(matrix)
+    with thread_pool() if len(free) <= _SERIAL_UP_TO else nullcontext():
+        root = _inverse_factor(matrix)
     ones = root.sum(axis=0)
     total = ones @ ones
     inside = 1 / (row_dots(root, root) - (root @ ones) ** 2 / total)
-    across = dual.gram.take(bounded, free) @ root
-    own = dual.gram.diagonal[bounded] + ridges[bounded]
+    across = (dual.gram.take(bounded, free, dtype) + constant) @ root
+    own = dual.gram.diagonal[bounded] + ridges[bounded] + constant
     outside = own - row_dots(across, across) + (1 - across @ ones) ** 2 / total
     return np.concatenate([inside, outside])
 

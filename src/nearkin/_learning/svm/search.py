@@ -1,5 +1,6 @@
 """Run a search over kernels, and search a box of parameters without gradients."""
 
+import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
@@ -74,11 +75,13 @@ def search(
             best = trial
 
 
-def box_search(n_parameters: int, n_halvings: int) -> Strategy:
+def box_search(n_parameters: int, n_halvings: int, rise: float = math.inf) -> Strategy:
     """Search the unit box: scan each axis at seven points, then refine the best.
 
     The scan guards against local minima. It goes outward from the middle, which thus
-    wins a tie. Refining is a compass search whose step is halved `n_halvings` times.
+    wins a tie, and leaves a direction at a loss that is more than the share `rise`
+    above the best. Refining is a compass search whose step is halved `n_halvings`
+    times.
     """
     coarse = 2**n_halvings
     end = 6 * coarse
@@ -87,7 +90,7 @@ def box_search(n_parameters: int, n_halvings: int) -> Strategy:
     def best() -> tuple[int, ...]:
         return min(losses, key=losses.__getitem__, default=(end // 2,) * n_parameters)
 
-    def visit(axis: int, places: range) -> Strategy:
+    def visit(axis: int, places: range, rise: float = math.inf) -> Strategy:
         center = best()
         for place in places:
             point = (*center[:axis], place, *center[axis + 1 :])
@@ -95,10 +98,13 @@ def box_search(n_parameters: int, n_halvings: int) -> Strategy:
                 trial = yield np.array(point) / end
                 # Single precision makes ties of differences that are only rounding.
                 losses[point] = float(np.float32(trial.loss))
+                lowest = losses[best()]
+                if losses[point] - lowest > rise * abs(lowest):
+                    return
 
     for axis in range(n_parameters):
-        yield from visit(axis, range(end // 2, -1, -coarse))
-        yield from visit(axis, range(end // 2, end + 1, coarse))
+        yield from visit(axis, range(end // 2, -1, -coarse), rise)
+        yield from visit(axis, range(end // 2, end + 1, coarse), rise)
     for step in coarse >> np.arange(1, n_halvings + 1):
         center = None
         while center != best():
