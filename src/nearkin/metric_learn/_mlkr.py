@@ -74,6 +74,7 @@ class MLKR(Descent):
         check_number("tol", tol := _TOL if self.tol is None else self.tol)
         y = y - y[0]  # A constant target becomes exactly zero.
         with thread_pool():
-            loss = KernelRegressionLoss(X, (y - y.mean()) / (y.std() or 1.0))
+            scaled = (y - y.mean()) / (y.std() or 1.0)
+            loss = KernelRegressionLoss(X, scaled, rough=tol >= _TOL)
             start = self._start(X, None, context)
             return self._descend(loss, start, context, atol=tol * len(X))
