@@ -18,6 +18,8 @@ UNLABELED = -1
 
 def as_labels(y: Data) -> LabelArray:
     """Return `y` as a vector, without casting gaps among strings to text."""
+    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind == "i":
+        return np.ascontiguousarray(y)
     if isinstance(y, list | tuple):
         values = np.asarray(y)
         if values.dtype.kind == "U" and not all(isinstance(v, str) for v in y):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from nearkin._core.types import Array
+from nearkin._core.types import Array, Index
 
 #: Temporary arrays hold about this many numbers (16 MiB of float64).
 BLOCK_CELLS = 2**21
@@ -20,6 +20,16 @@ def row_blocks(n_rows: int, width: int, cells: int = BLOCK_CELLS) -> Iterator[sl
 def row_dots(A: Array, B: Array) -> Array:
     """Return the inner product of each row of `A` with the same row of `B`."""
     return np.einsum("ij,ij->i", A, B)
+
+
+def distinct_places(A: Array | Index) -> tuple[Index, Index]:
+    """Return where each distinct row of `A` is first, and which of those each row is.
+
+    Rows are compared as bytes, which is far faster than sorting them.
+    """
+    seen: dict[bytes, int] = {}
+    earliest = [seen.setdefault(row.tobytes(), place) for place, row in enumerate(A)]
+    return np.unique(earliest, return_inverse=True)
 
 
 def distance_vectors(X: Array, origin: Array | float, *, query: bool) -> Array:

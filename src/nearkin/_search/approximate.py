@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from nearkin._core.linalg import row_blocks
 from nearkin._core.threads import map_blocks, thread_count
@@ -16,6 +17,9 @@ from nearkin._search.exact import LOOSE_TIES, Searcher, in_order, without_own
 
 #: The search is approximate if the queries and the candidates both exceed this.
 APPROXIMATE_ABOVE = 50_000
+#: Up to this many pairs times columns, measuring all beats setting up a `Searcher`.
+#: Ordering a pair costs about as much as the next number of columns.
+_DIRECT_UP_TO, _ORDERING_COST = 2**21, 16
 #: Without FAISS, a search of more pairs than this gets a warning.
 _SLOW_PAIRS = 10**11
 #: Cells to search for each query: the first of these that reaches `_RECALL`.
@@ -41,7 +45,23 @@ def euclidean_neighbors(X: Array, queries: Array | None, k: int) -> tuple[Array,
                 "approximate search is used: pip install faiss-cpu.",
                 stacklevel=2,
             )
+    if k and 0 < n_queries * len(X) * (X.shape[1] + _ORDERING_COST) <= _DIRECT_UP_TO:
+        return _direct_neighbors(X, queries, k)
     return Searcher(euclidean(X.shape[1]), X, LOOSE_TIES).nearest(queries, k)
+
+
+def _direct_neighbors(X: Array, queries: Array | None, k: int) -> tuple[Array, Index]:
+    """Measure every pair, and order the nearest as `Searcher` does."""
+    own = queries is None
+    squared, count = cdist(X if own else queries, X, "sqeuclidean"), k + own
+    last = np.partition(squared, count - 1, axis=1)[:, count - 1, None]
+    # A row that ties with the last may take its place.
+    width = (squared <= last * (1 + LOOSE_TIES)).sum(axis=1).max()
+    found = squared.argpartition(width - 1, axis=1)[:, :width]
+    rows = np.arange(len(found))
+    squared, found = in_order(squared[rows[:, None], found], found, LOOSE_TIES)
+    squared, found = squared[:, :count], found[:, :count]
+    return without_own(squared, found, rows) if own else (squared, found)
 
 
 @contextmanager

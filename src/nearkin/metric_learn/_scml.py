@@ -7,6 +7,7 @@ from sklearn.utils import check_random_state
 
 from nearkin import parts
 from nearkin._core.errors import InputError
+from nearkin._core.threads import thread_pool
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import check_count, check_number
 from nearkin._learning.bases import discriminant_basis, triplet_basis
@@ -76,21 +77,24 @@ class _SCML(Recipe):
         self, X: Array, y: _Told, context: parts.FitContext
     ) -> tuple[parts.LinearMetric, parts.SolverResult]:
         rng = check_random_state(self.random_state)
-        basis = self._directions(X, y, context, rng)
-        if not len(y.triplets):
-            raise InputError("No class has two rows, so there is no triplet to learn.")
-        result = dual_averaging(
-            X,
-            y.triplets,
-            basis,
-            penalty=self.beta,
-            damping=self.gamma,
-            batch_size=self.batch_size,
-            max_iter=self.max_iter,
-            check_every=self.output_iter,
-            rng=rng,
-            callback=context.callback,
-        )
+        with thread_pool():
+            basis = self._directions(X, y, context, rng)
+            if not len(y.triplets):
+                raise InputError(
+                    "No class has two rows, so there is no triplet to learn."
+                )
+            result = dual_averaging(
+                X,
+                y.triplets,
+                basis,
+                penalty=self.beta,
+                damping=self.gamma,
+                batch_size=self.batch_size,
+                max_iter=self.max_iter,
+                check_every=self.output_iter,
+                rng=rng,
+                callback=context.callback,
+            )
         factor = weighted_factor(basis, result.point)
         if len(factor) < X.shape[1]:
             warnings.warn(
