@@ -18,6 +18,7 @@ from nearkin._learning.batches import mini_batches
 from nearkin._learning.constraints import Constraints
 from nearkin._learning.factors import FactorAnchor, Factored, euclidean_factor
 from nearkin._learning.lbfgs import lbfgs
+from nearkin._learning.margin_blocks import BlockMarginLoss
 from nearkin._learning.margins import LargeMarginLoss
 from nearkin._learning.refining import refine_metric
 from nearkin._learning.regions import (
@@ -46,6 +47,7 @@ from nearkin._search.nearest_partition import NearestRowPartition
 from nearkin._search.pairs import PairOperator
 
 __all__ = [
+    "BlockMarginLoss",
     "CenterPartition",
     "Constraints",
     "FactorAnchor",

@@ -13,13 +13,13 @@ from scipy.spatial.distance import cdist
 
 from nearkin import LMNN, NCA, MultiMetricLMNN
 from nearkin._core import threads
-from nearkin._learning import margins, soft_neighbors
+from nearkin._learning import margin_blocks, margins, soft_neighbors
 from nearkin._learning.blends import blend_weights, scaled_laplacian
 from nearkin._learning.fista import project_simplex
 from nearkin._learning.lbfgs import lbfgs
 from nearkin._learning.terms import rounded_hinge
-from nearkin._search import factor_pairs, impostors
-from nearkin.parts import StopReason
+from nearkin._search import approximate, class_impostors, factor_pairs, impostors
+from nearkin.parts import StopReason, target_pairs
 
 seeds = st.integers(0, 2**16)
 
@@ -99,6 +99,80 @@ def test_impostors_are_the_nearest_within_reach(seed, limit, offset, symmetric):
             *vectors, y, reach, limit=limit, accuracy=0.1, symmetric=symmetric
         )
     assert sorted(zip(*found, strict=True)) == sorted(expected)
+
+
+@given(seeds, st.integers(1, 40), st.integers(2, 5), st.sampled_from([0, 1, 30]))
+def test_two_classes_at_a_time_give_the_same_impostors(seed, limit, n_classes, gap):
+    rng = np.random.default_rng(seed)
+    y, reach = 2 * rng.permutation(np.arange(60) % n_classes), rng.uniform(-1, 6, 60)
+    Z = rng.normal(size=(60, 3)) + gap * rng.normal(size=(10, 3))[y]
+    squared = cdist(Z, Z, "sqeuclidean")
+    expected = [
+        (i, j, squared[i, j] / reach[i])
+        for i in range(60)
+        for j in [j for j in squared[i].argsort() if y[j] != y[i]][:limit]
+        if squared[i, j] < reach[i]
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(class_impostors, "_FEWEST_ROWS", 1)
+        patch.setattr(class_impostors, "_TILE_ROWS", 2)
+        patch.setattr(class_impostors, "_TILE_COLUMNS", 7)
+        patch.setattr(class_impostors, "_SURPLUS", 60)
+        found = class_impostors.impostors_by_class(Z, y, reach, limit)
+    assert_allclose(sorted(zip(*found, strict=True)), sorted(expected))
+
+
+def test_the_search_by_class_declines_small_classes_and_too_many_pairs():
+    Z, y, reach = np.zeros((600, 2)), np.arange(600), np.ones(600)
+    assert class_impostors.impostors_by_class(Z, y % 30, reach, 600) is None
+    assert class_impostors.impostors_by_class(Z, y % 2, reach, 5) is None
+    assert len(class_impostors.impostors_by_class(Z, y % 2, reach, 300).rows) == 180_000
+
+
+@pytest.mark.parametrize("offset", [0, 1e4])
+@pytest.mark.parametrize("cuts", [(0, 700), (0, 90, 700)])
+def test_the_loss_in_blocks_matches_the_formula(cuts, offset, monkeypatch):
+    monkeypatch.setattr(margin_blocks, "_BLOCK_CELLS", 10_000)
+    (X, y), rng = overlapping(700), np.random.default_rng(0)
+    L, direction = rng.normal(size=(2, 3, 5)) / 2
+    batches = [slice(*ends) for ends in pairwise(cuts)]
+    targets = target_pairs(X, y, 2, batches=batches)
+    batch = np.searchsorted(cuts, np.arange(700), "right")
+
+    def formula(L):
+        squared, total = cdist(X @ L.T, X @ L.T, "sqeuclidean"), 0.0
+        for i, j in targets:
+            excess = 1 + squared[i, j] - squared[i, (y != y[i]) & (batch == batch[i])]
+            total += 0.3 * squared[i, j] + 0.7 * rounded_hinge(excess, 0.5)[0].sum()
+        return total
+
+    # Far from the origin, float32 would get nearly every pair wrong.
+    loss = margin_blocks.BlockMarginLoss(
+        X + offset, y, targets, push_weight=0.7, smoothing=0.5, batches=batches
+    )
+    loss.refresh(L[None])
+    value, gradient = loss.value_and_gradient(L[None])
+    slope = (formula(L + 1e-6 * direction) - formula(L - 1e-6 * direction)) / 2e-6
+    assert len(loss.blocks) > 2
+    assert_allclose(value, formula(L), rtol=1e-5)
+    assert_allclose(np.vdot(gradient, direction), slope, rtol=1e-3)
+
+
+@pytest.mark.parametrize("own", [True, False])
+@given(seeds, st.integers(1, 20))
+def test_a_small_search_breaks_ties_as_a_large_one_does(own, seed, k):
+    X, queries = np.random.default_rng(seed).integers(4, size=(2, 50, 3)) / 10
+    squared = cdist(X if own else queries, X, "sqeuclidean").round(9)
+    if own:
+        np.fill_diagonal(squared, np.inf)
+    for size in (0, 10**9):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(approximate, "_DIRECT_UP_TO", size)
+            values, found = approximate.euclidean_neighbors(
+                X, None if own else queries, k
+            )
+        assert found.tolist() == squared.argsort(kind="stable")[:, :k].tolist()
+        assert_allclose(values, np.sort(squared)[:, :k], atol=1e-9)
 
 
 @pytest.mark.parametrize("method", [LMNN, MultiMetricLMNN])

@@ -10,6 +10,7 @@ from scipy import linalg, optimize, special
 from sklearn.datasets import load_breast_cancer
 
 from nearkin import metric_learn as ml
+from nearkin._learning.rank_one import dual_averaging
 from nearkin._learning.soft_neighbors import KernelRegressionLoss
 from nearkin._learning.sparse_precision import sparse_precision
 from tests import oracles
@@ -194,6 +195,36 @@ def test_scml_nears_the_optimum_of_its_linear_program():
     )
 
 
+@pytest.mark.parametrize("penalty", [0.0, 0.5])
+def test_dual_averaging_takes_the_steps_of_a_plain_loop(penalty):
+    rng = np.random.default_rng(0)
+    triplets = arguments("SCML", Y, 40)[0]
+    basis = rng.normal(size=(50, 3))[rng.integers(50, size=70)]
+    variances = basis**2 @ X.var(axis=0)
+    i, j, k = (X @ basis.T)[triplets.T]
+    gaps = ((i - j) ** 2 - (i - k) ** 2) / variances
+    weights, sums, squares, mean = np.zeros((4, 70))
+    for step, batch in enumerate(np.random.RandomState(0).randint(40, size=(60, 2)), 1):
+        slope = sum(gap / 2 for gap in gaps[batch] if 1 + gap @ weights > 0)
+        sums, squares = sums + slope, squares + slope**2
+        weights = np.maximum(-sums - step * penalty / variances, 0)
+        weights /= 2 * (1e-3 + np.sqrt(squares))
+        mean += weights / variances / 60
+
+    steps = {"batch_size": 2, "max_iter": 60, "check_every": 60}
+    result = dual_averaging(
+        X,
+        triplets,
+        basis,
+        penalty=penalty,
+        damping=2.0,
+        rng=np.random.RandomState(0),
+        **steps,
+    )
+    assert mean.any()
+    assert_allclose(result.point, mean, atol=1e-5 * mean.max())
+
+
 def test_scml_reports_the_objective_of_the_weights_that_it_keeps():
     triplets = X[arguments("SCML", Y)[0]]
     model = ml.SCML(0.01, np.eye(3), max_iter=250, output_iter=100, random_state=0)
@@ -250,8 +281,11 @@ def test_soft_neighbors_end_where_a_generic_solver_gains_no_more(learner, loss):
     assert model.history_[-1] - 1e-4 < polished.fun < 0.7 * model.history_[0]
 
 
-@pytest.mark.parametrize(("n_rows", "rtol"), [(20, 1e-5), (1100, 1e-3)])
-def test_the_regression_gradient_matches_finite_differences(n_rows, rtol):
+@pytest.mark.parametrize(
+    ("n_rows", "rough", "rtol"),
+    [(20, False, 1e-5), (400, True, 1e-3), (1100, False, 1e-3)],
+)
+def test_the_regression_gradient_matches_finite_differences(n_rows, rough, rtol):
     rng = np.random.default_rng(0)
     rows, y = rng.normal(size=(n_rows, 3)), rng.normal(size=n_rows)
     L, direction = rng.normal(size=(2, 2, 3))
@@ -261,7 +295,8 @@ def test_the_regression_gradient_matches_finite_differences(n_rows, rtol):
         heat = np.exp(-np.square(Z[:, None] - Z).sum(axis=2)) * (1 - np.eye(n_rows))
         return np.square(heat @ y / heat.sum(axis=1) - y).sum()
 
-    value, gradient = KernelRegressionLoss(rows, y).value_and_gradient(L[None])
+    term = KernelRegressionLoss(rows, y, rough=rough)
+    value, gradient = term.value_and_gradient(L[None])
     slope = (loss(L + 1e-6 * direction) - loss(L - 1e-6 * direction)) / 2e-6
     assert_allclose([value, np.vdot(gradient, direction)], [loss(L), slope], rtol=rtol)
 

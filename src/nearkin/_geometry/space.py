@@ -9,6 +9,10 @@ from nearkin._core.linalg import row_blocks
 from nearkin._core.record import is_scaled
 from nearkin._core.types import Array
 
+#: SciPy saves a copy of a larger matrix. For a smaller one, its own BLAS would spend
+#: longer waiting for the threads of NumPy's than working.
+_SMALL_GRAM = 1000
+
 
 @dataclass(frozen=True, eq=False)
 class Space:
@@ -79,7 +83,10 @@ def _principal_axes(X: Array, space: Space, rank: int) -> Array:
         for rows in row_blocks(n_rows, n_columns):
             scaled = space.transform(X[rows])
             gram += scaled.T @ scaled
-    values, vectors = linalg.eigh(gram, driver="evd", overwrite_a=True)
+    if len(gram) <= _SMALL_GRAM:
+        values, vectors = np.linalg.eigh(gram)
+    else:
+        values, vectors = linalg.eigh(gram, driver="evd", overwrite_a=True)
     values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
     if values[0] <= 0:
         return np.eye(n_columns, 1)

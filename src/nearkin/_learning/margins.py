@@ -13,7 +13,7 @@ from nearkin._search.impostors import euclidean_vectors, find_impostors
 #: Up to this many rows, tracking every pair is cheaper than searching for some.
 _TRACK_ALL = 200
 #: Pairs are tracked up to this multiple of the squared radius at which they matter.
-_SLACK = 1.2
+SLACK = 1.2
 
 
 class LargeMarginLoss:
@@ -71,17 +71,20 @@ class LargeMarginLoss:
             self.refresh = self._search
 
     def _track(self, rows: Index, impostors: Index) -> None:
-        self.rows = rows
-        left = np.concatenate([self.targets[:, 0], rows])
+        left = self.owners = np.concatenate([self.targets[:, 0], rows])
         right = np.concatenate([self.targets[:, 1], impostors])
         self.pairs = FactorPairs(self.X, left, right, self.groups)
 
-    def _borders(self, to_targets: Array) -> Array:
-        """Return ``1 + D_ij`` by rank and row; a missing target's is out of reach."""
-        shape = (self.ranks.max(initial=0) + 1, len(self.X))
-        borders = np.full(shape, -1.0 - self.smoothing)
-        borders[self.ranks, self.targets[:, 0]] = 1 + to_targets
-        return borders
+    def _targets_of(self, batch: slice) -> Index:
+        """Return the target pairs of a batch, counted from its first row."""
+        ends = np.searchsorted(self.targets[:, 0], [batch.start, batch.stop])
+        return self.targets[slice(*ends)] - batch.start
+
+    def _radii(self, n_rows: int, owners: Index, to_targets: Array) -> Array:
+        """Return the squared distance within which an impostor adds to the loss."""
+        borders = np.full(n_rows, -1.0 - self.smoothing, to_targets.dtype)
+        np.maximum.at(borders, owners, 1 + to_targets)
+        return borders + self.smoothing / 2
 
     def _impostors(self, factors: Array, batch: slice) -> tuple[Index, Index]:
         X, y = self.X[batch], self.y[batch]
@@ -92,16 +95,12 @@ class LargeMarginLoss:
             queries, candidates = local_vectors(
                 X, classes, factors.mT @ factors, "candidate"
             )
-        own = slice(*np.searchsorted(self.targets[:, 0], [batch.start, batch.stop]))
-        i, j = (self.targets[own] - batch.start).T
-        borders = np.full(len(X), -1.0 - self.smoothing)
-        np.maximum.at(borders, i, 1 + row_dots(queries[i], candidates[j]))
-        reach = _SLACK * (borders + self.smoothing / 2)
+        i, j = self._targets_of(batch).T
         rows, impostors = find_impostors(
             queries,
             candidates,
             y,
-            reach,
+            SLACK * self._radii(len(X), i, row_dots(queries[i], candidates[j])),
             limit=self.limit,
             accuracy=0.1,
             symmetric=self.groups is None,
@@ -115,21 +114,49 @@ class LargeMarginLoss:
     def value_and_gradient(self, factors: Array) -> tuple[float, Array]:
         """Return the value and the gradient over the tracked pairs."""
         Z = self.pairs.embed(factors)
-        n_targets, push = len(self.targets), self.push_weight
-        to_targets, to_impostors = np.split(self.pairs.squared(Z), [n_targets])
-        borders = self._borders(to_targets)
-        radii = borders.max(axis=0) + self.smoothing / 2
-        inside = np.flatnonzero(to_impostors < radii[self.rows])
-        rows, depths = self.rows[inside], to_impostors[inside]
-        loss, pushes = 0.0, np.zeros(len(inside))
-        pulls = np.empty_like(borders)
-        for rank, border in enumerate(borders):
-            losses, slopes = rounded_hinge(border[rows] - depths, self.smoothing)
-            loss += losses.sum()
-            pushes += slopes
-            pulls[rank] = np.bincount(rows, slopes, len(border))
-        weights = np.zeros(n_targets + len(self.rows))
-        weights[:n_targets] = 1 - push + push * pulls[self.ranks, self.targets[:, 0]]
-        weights[n_targets + inside] = -push * pushes
-        value = (1 - push) * to_targets.sum() + push * loss
-        return float(value), self.pairs.gradient(Z, weights)
+        value, used, slopes = weigh_pairs(
+            self.pairs.squared(Z),
+            self.owners,
+            self.ranks,
+            len(self.X),
+            self.push_weight,
+            self.smoothing,
+        )
+        weights = np.zeros(len(self.owners))
+        weights[used] = slopes
+        return value, self.pairs.gradient(Z, weights)
+
+
+def weigh_pairs(
+    squared: Array,
+    owners: Index,
+    ranks: Index,
+    n_rows: int,
+    push: float,
+    smoothing: float,
+) -> tuple[float, Index, Array]:
+    """Return the loss, the pairs that it depends on, and its slope in each of those.
+
+    `squared` holds the distances from the rows `owners` to their targets, which have
+    `ranks`, and then to their impostors.
+    """
+    n_targets = len(ranks)
+    to_targets, places = squared[:n_targets], ranks * n_rows + owners[:n_targets]
+    # This is 1 + D_ij by rank and row; a missing target's is out of reach.
+    shape = (ranks.max(initial=0) + 1, n_rows)
+    borders = np.full(shape, -1.0 - smoothing, squared.dtype)
+    borders.ravel()[places] = 1 + to_targets
+    radii = borders.max(axis=0) + smoothing / 2
+    near = squared[n_targets:] < radii.take(owners[n_targets:])
+    inside = n_targets + np.flatnonzero(near)
+    rows, depths = owners.take(inside), squared.take(inside)
+    loss, pushes, pulls = 0.0, np.zeros_like(depths), np.empty_like(borders)
+    for rank, border in enumerate(borders):
+        losses, slopes = rounded_hinge(border.take(rows) - depths, smoothing)
+        loss += losses.sum(dtype=np.float64)
+        pushes += slopes
+        pulls[rank] = np.bincount(rows, slopes, n_rows)
+    value = (1 - push) * to_targets.sum(dtype=np.float64) + push * loss
+    weights = [1 - push + push * pulls.take(places), -push * pushes]
+    used = np.concatenate([np.arange(n_targets), inside])
+    return float(value), used, np.concatenate(weights, dtype=squared.dtype)

@@ -2,26 +2,35 @@
 
 import numpy as np
 
+from nearkin._core.threads import map_blocks
 from nearkin._core.types import Array, Index, Mask
 from nearkin._search.approximate import euclidean_neighbors
 
 #: Unless told how many impostors to take, triplets stay within this number.
 MAX_TRIPLETS = 5_000_000
+#: If the largest class has such a size, each thread takes whole classes. A smaller one
+#: is not worth a thread, and the search of a larger one keeps them all busy.
+_THREADED_SIZES = range(300, 2000)
 
 
 def _neighbor_pairs(X: Array, y: Index, k: int, *, classmates: bool) -> Index:
     """Pair each labelled row with its `k` nearest, ordered by row and distance."""
-    pairs = [np.empty((0, 2), dtype=np.intp)]
-    for code in np.unique(y[y >= 0]):
+
+    def pairs_of(code: int) -> Index:
         own: Mask = y == code
         rows = np.flatnonzero(own)
         pool = rows if classmates else np.flatnonzero(~own & (y >= 0))
         count = min(k, len(pool) - classmates)
-        if count > 0:
-            queries = None if classmates else X[rows]
-            _, found = euclidean_neighbors(X[pool], queries, count)
-            pairs.append(np.column_stack([rows.repeat(count), pool[found.ravel()]]))
-    joined = np.concatenate(pairs)
+        if count <= 0:
+            return none
+        _, found = euclidean_neighbors(X[pool], None if classmates else X[rows], count)
+        return np.column_stack([rows.repeat(count), pool[found.ravel()]])
+
+    none = np.empty((0, 2), dtype=np.intp)
+    codes, sizes = np.unique(y[y >= 0], return_counts=True)
+    threaded = classmates and sizes.max(initial=0) in _THREADED_SIZES
+    pairs = map_blocks(pairs_of, codes) if threaded else map(pairs_of, codes)
+    joined = np.concatenate([none, *pairs])
     return joined[joined[:, 0].argsort(kind="stable")]
 
 

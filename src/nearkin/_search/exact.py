@@ -20,6 +20,8 @@ _CELL_ROWS = 2048
 _COMPILE_ABOVE = 10**7
 #: The longest shortlist for the compiled loop, and the most ties put in order.
 _LONG = 128
+#: A shortlist up to this long is found faster one minimum at a time.
+_SHORT = 12
 
 #: Squared distances this close, relatively, differ only by rounding.
 TIES = 1e-12
@@ -236,6 +238,8 @@ class Searcher:
 
 def _smallest(block: Array, length: int) -> tuple[Array, Index]:
     """Return each row's smallest values in order, and the first columns with them."""
+    if length <= _SHORT and block.max(initial=0) < np.inf:
+        return _smallest_in_turn(block, length)
     cut = np.partition(block, length - 1, axis=1)[:, length - 1, None]
     keep = block <= cut
     crowded = np.flatnonzero(np.count_nonzero(keep, axis=1) > length)
@@ -245,6 +249,16 @@ def _smallest(block: Array, length: int) -> tuple[Array, Index]:
     flat = np.flatnonzero(keep).reshape(-1, length)
     flat = np.take_along_axis(flat, block.ravel()[flat].argsort(kind="stable"), axis=1)
     return block.ravel()[flat], flat % block.shape[1]
+
+
+def _smallest_in_turn(block: Array, length: int) -> tuple[Array, Index]:
+    """Return what `_smallest` does, overwriting the values in `block` as they go."""
+    rows, values, columns = np.arange(len(block)), [], []
+    for _ in range(length):
+        columns.append(block.argmin(axis=1))
+        values.append(block[rows, columns[-1]])
+        block[rows, columns[-1]] = np.inf
+    return np.column_stack(values), np.column_stack(columns)
 
 
 def without_own(squared: Array, columns: Index, rows: Index) -> tuple[Array, Index]:

@@ -8,6 +8,9 @@ from nearkin._core.threads import thread_pool
 from nearkin._core.types import Array, Index
 from nearkin._estimators.parameters import check_shared
 
+#: Above this many rows the loss is in float32, unless `tol` is below the next.
+_ROUGH_ABOVE, _ROUGH_TOL = 1000, 1e-5
+
 
 class LMNN(parts.LinearMapMixin, parts.MetricClassifier):
     """Nearest neighbours under one linear map, learned with a large margin.
@@ -61,7 +64,8 @@ class LMNN(parts.LinearMapMixin, parts.MetricClassifier):
     history_ : ndarray of shape (n_iter_ + 1,)
         The objective at the start and after each step. Above 200 rows, most steps
         count only the impostors of the last full search, so it may rise at the next.
-        The last value is always exact.
+        The last value counts them all. Above 1,000 rows the values have about six
+        digits, unless `tol` is below 1e-5.
 
     Examples
     --------
@@ -124,7 +128,8 @@ class LMNN(parts.LinearMapMixin, parts.MetricClassifier):
         X, y = X[order], y[order]
         with thread_pool():
             targets = parts.target_pairs(X, y, self.n_targets, batches=batches)
-            loss = parts.LargeMarginLoss(
+            rough = len(X) > _ROUGH_ABOVE and self.tol >= _ROUGH_TOL
+            loss = (parts.BlockMarginLoss if rough else parts.LargeMarginLoss)(
                 X,
                 y,
                 targets,
