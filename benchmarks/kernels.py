@@ -25,6 +25,10 @@ from threadpoolctl import threadpool_limits
 from benchmarks import data
 from nearkin import ONJKL, ONKL
 
+#: The most that ONJKL may take of a grid search's time.
+TIME_SHARE = 0.08
+#: The most rows on which the two are compared, which shortens only magic.
+MAX_ROWS = 2500
 N_NOISE_VIEWS = 3
 #: Columns in each noise view. The wider it is, the more its kernel acts as a ridge.
 NOISE_WIDTHS = (5, 50, 200)
@@ -102,8 +106,8 @@ def tuning(args):
         error = gains.std(ddof=1) / np.sqrt(len(gains))
         print(f"\nGain: {gains.mean():+.2f} points (standard error {error:.2f})")
     return verdict(
-        "As accurate in at most 0.15 of the time",
-        means[0] >= means[2] and means[1] <= 0.15 * means[3],
+        f"As accurate in at most {TIME_SHARE} of the time",
+        means[0] >= means[2] and means[1] <= TIME_SHARE * means[3],
     )
 
 
@@ -237,7 +241,7 @@ def main(argv=None):
     parser.add_argument(
         "--max-rows",
         type=int,
-        default=2500,
+        default=MAX_ROWS,
         help="tuning: most training rows; the default shortens only magic",
     )
     parser.add_argument(

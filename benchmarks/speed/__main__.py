@@ -4,6 +4,8 @@ import argparse
 import os
 import platform
 import sys
+import time
+import traceback
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +16,7 @@ CASES = {
     "nca": "linear",
     "metric_learn": "family",
     "metric_learn_large": "family",
+    "kernels": "kernels",
     "search": "search",
     "graph": "graph",
     "glued": "glued",
@@ -44,7 +47,9 @@ def main() -> int:
         "--threads", type=_positive, default=os.cpu_count(), help="for every library"
     )
     parser.add_argument(
-        "--limit", type=_positive, default=300, help="seconds for a peer of LMNN"
+        "--limit",
+        type=_positive,
+        help="seconds for a peer of LMNN; by default 300 where metric-learn can finish",
     )
     parser.add_argument(
         "--unscaled", action="store_true", help="give the linear learners raw columns"
@@ -54,17 +59,26 @@ def main() -> int:
     for library in _THREAD_LIMITS:
         os.environ[f"{library}_NUM_THREADS"] = str(options.threads)
     libraries = (f"{name} {version(name)}" for name in ("numpy", "scikit-learn"))
-    print(f"{_processor()}, threads: {options.threads}; {', '.join(libraries)}\n")
-    targets = []
+    print(f"{_processor()}, threads: {options.threads}; {', '.join(libraries)}")
+    print(flush=True)
+    targets, broken = [], []
     for case in options.only:
-        report = getattr(import_module(f"benchmarks.speed.{CASES[case]}"), case)(
-            options
-        )
-        print(report, flush=True)
+        start = time.monotonic()
+        try:
+            module = import_module(f"benchmarks.speed.{CASES[case]}")
+            report = getattr(module, case)(options)
+        except Exception:  # The other cases' figures are still worth having.
+            traceback.print_exc()
+            broken.append(case)
+            continue
+        print(report.verdicts())
+        print(f"({case} took {time.monotonic() - start:.0f} s.)\n", flush=True)
         targets += report.targets
-    n_met = sum(target.met for target in targets)
-    print(f"{n_met} of {len(targets)} targets met.")
-    return int(n_met < len(targets))
+    missed = [target for target in targets if not target.met]
+    print(f"{len(targets) - len(missed)} of {len(targets)} targets met.")
+    for problem in [*missed, *(f"FAILED to run: {case}" for case in broken)]:
+        print(f"- {problem}")
+    return int(bool(missed or broken))
 
 
 if __name__ == "__main__":

@@ -28,14 +28,14 @@ def _file(number: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _in_memory():
     X = np.empty((N_FILES, FILE_ROWS, N_COLUMNS))
-    y, given = np.empty((2, N_FILES, FILE_ROWS), np.intp)
+    given = np.empty((N_FILES, FILE_ROWS), np.intp)
     for number in range(N_FILES):
-        X[number], y[number], given[number] = _file(number)
+        X[number], _, given[number] = _file(number)
     with measure.cost() as cost:
         model = nearkin.PULLMS(settings="fixed").fit(
             X.reshape(-1, N_COLUMNS), given.ravel()
         )
-    return cost, model.transduction_, y.ravel()
+    return cost, model.transduction_
 
 
 def _on_cluster(folder: Path):
@@ -73,24 +73,26 @@ def _on_cluster(folder: Path):
 
 def cluster(options) -> Report:
     """The fit and the labelling on a cluster, against both in one process."""
+    y = np.empty(N_FILES * FILE_ROWS, np.intp)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "table").mkdir()
         for number in range(N_FILES):
-            X, _, given = _file(number)
+            X, classes, given = _file(number)
+            y[number * FILE_ROWS : (number + 1) * FILE_ROWS] = classes
             frame = pd.DataFrame(X, columns=NAMES).assign(kind=given)
             path = folder / "table" / f"{number:04}.parquet"
             frame.to_parquet(path, compression=None, use_dictionary=False)
         size = sum(path.stat().st_size for path in (folder / "table").iterdir())
+        report = Report(f"PULLMS on {len(y):,} rows, {size / 1e9:.1f} GB", "error, %")
         seconds, peak, restarts, labels = _on_cluster(folder)
-    (cost, expected, y), _ = measure.in_new_process(_in_memory)
-    report = Report(f"PULLMS on {len(y):,} rows, {size / 1e9:.1f} GB", "error, %")
     report.add(
         f"{N_WORKERS} workers of {WORKER_BYTES / 1e6:.0f} MB, peak of one",
         seconds,
         f"{100 * np.mean(labels != y):.2f}",
         peak=peak,
     )
+    (cost, expected), _ = measure.in_new_process(_in_memory)
     report.add("in memory", cost, f"{100 * np.mean(expected != y):.2f}")
     times = size / (N_WORKERS * WORKER_BYTES)
     report.expect("table's size over all workers' memory", times, at_least=4)

@@ -54,7 +54,10 @@ def _add_totals(report: Report, name: str, runs: list, modules: list[str]) -> No
     seconds, errors = np.hsplit(np.array(runs), 2)
     errors = errors[np.isfinite(errors).all(axis=1)]
     for module, times, wrong in zip(modules, seconds.T, errors.T, strict=True):
-        report.add(f"all tables, {module}.{name}", times.sum(), f"{wrong.mean():.2f}")
+        what = f"all tables, {module}.{name}"
+        if module != modules[0]:
+            what += f", {times.sum() / seconds[:, 0].sum():.1f} times as long"
+        report.add(what, times.sum(), f"{wrong.mean():.2f}")
 
 
 def _expect(report: Report, name: str, runs: list, target: float | None) -> None:

@@ -36,10 +36,11 @@ def fit(n_rows: int, n_labels: int, faiss: bool) -> tuple[measure.Cost, np.ndarr
 def graph(options) -> Report:
     """With and without FAISS; a million rows are out of the exact graph's reach."""
     report = Report("PULLMS(max_unlabeled=None)", "error, %")
-    costs, wrongs = zip(
-        *(measure.in_new_process(fit, *run)[0] for run in RUNS), strict=True
-    )
-    for (n_rows, n_labels, faiss), cost, wrong in zip(RUNS, costs, wrongs, strict=True):
+    costs, wrongs = [], []
+    for n_rows, n_labels, faiss in RUNS:
+        (cost, wrong), _ = measure.in_new_process(fit, n_rows, n_labels, faiss)
+        costs.append(cost)
+        wrongs.append(wrong)
         kind = "approximate" if faiss else "exact"
         name = f"{n_rows:,} rows, {n_labels:,} labels, {kind} graph"
         report.add(name, cost, f"{100 * wrong.mean():.2f}")

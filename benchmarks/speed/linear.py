@@ -21,9 +21,11 @@ from benchmarks.speed.results import Report
 TRAINING_ROWS = {"usps": 7291, "satimage": 4435, "letter": 14_000}
 #: How many times faster than each peer LMNN must be.
 LMNN_TARGETS = {"PyLMNN": 5, "metric-learn": 30}
+#: Seconds for a peer. metric-learn can finish only the smallest set in five minutes.
+LIMITS = {"usps": 100, "satimage": 300, "letter": 60}
 #: Close to the published objective, and solved to the end.
 CONVERGED = {"anchor_weight": 0, "smoothing": 0.05, "tol": 1e-6}
-NCA_ROWS = 5000
+NCA_ROWS, NCA_TARGET = 5000, 15
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def lmnn(options) -> Report:
         report.add(f"{name}, nearkin, converged", full.cost, f"{full.error:.2f}")
         for peer, target in LMNN_TARGETS.items():
             # A limit that is too short would prove nothing.
-            limit = max(options.limit, 1.2 * target * ours.cost.seconds)
+            limit = max(options.limit or LIMITS[name], 1.2 * target * ours.cost.seconds)
             what, theirs = f"{name}, {peer}", fit(peer, rows, limit)
             _compare(report, what, ours, theirs, target)
             if theirs.wrong is not None:
@@ -116,9 +118,10 @@ def nca(options) -> Report:
     scaled = not options.unscaled
     for name in TRAINING_ROWS:
         rows = split(name, NCA_ROWS, scaled=scaled)
-        ours, peer = _ours("nearkin NCA", rows, scaled), fit("scikit-learn NCA", rows)
+        ours = _ours("nearkin NCA", rows, scaled)
         report.add(f"{name}, nearkin", ours.cost, f"{ours.error:.2f}")
-        _compare(report, f"{name}, scikit-learn", ours, peer, 5)
+        peer = fit("scikit-learn NCA", rows)
+        _compare(report, f"{name}, scikit-learn", ours, peer, NCA_TARGET)
         report.expect_equal_error(name, ours.wrong, peer.wrong)
         share = ours.cost.added / peer.cost.added
         report.expect(f"{name}, our share of its added memory", share, at_most=0.1)

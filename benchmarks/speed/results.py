@@ -36,7 +36,7 @@ class Target:
 
 @dataclass
 class Report:
-    """One case's table of runs, and its targets."""
+    """One case's table of runs, which is printed as it grows, and its targets."""
 
     title: str
     #: The heading of the last column.
@@ -44,16 +44,24 @@ class Report:
     lines: list[str] = field(default_factory=list)
     targets: list[Target] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        print(self._head(), flush=True)
+
+    def _head(self) -> str:
+        head = f"| run | seconds | CPU seconds | peak MB | added MB | {self.quality} |"
+        return f"## {self.title}\n\n{head}\n{'|---' * 6}|"
+
     def add(self, name: str, cost: Cost | float, quality: str, peak: int = 0) -> None:
         """Add a run. Of one in other processes, only seconds and `peak` are known."""
         if isinstance(cost, Cost):
             cells = (
-                f"{cost.seconds:.2f} | {cost.cpu_seconds:.2f} "
+                f"{cost.seconds:.3f} | {cost.cpu_seconds:.3f} "
                 f"| {cost.peak / 1e6:,.0f} | {cost.added / 1e6:,.0f}"
             )
         else:
-            cells = f"{cost:.2f} | | {f'{peak / 1e6:,.0f}' if peak else ''} |"
+            cells = f"{cost:.3f} | | {f'{peak / 1e6:,.0f}' if peak else ''} |"
         self.lines.append(f"| {name} | {cells} | {quality} |")
+        print(self.lines[-1], flush=True)
 
     def expect(self, what: str, value: float, **bounds) -> None:
         """Add a target."""
@@ -71,8 +79,9 @@ class Report:
             at_most=2 * change.std() / np.sqrt(len(change)),
         )
 
+    def verdicts(self) -> str:
+        """Return the list of targets that follows the table."""
+        return "".join(f"\n- {target}" for target in self.targets) + "\n"
+
     def __str__(self) -> str:
-        head = f"| run | seconds | CPU seconds | peak MB | added MB | {self.quality} |"
-        table = [head, "|---" * 6 + "|", *self.lines]
-        targets = [f"- {target}" for target in self.targets]
-        return "\n".join([f"## {self.title}", "", *table, "", *targets, ""])
+        return "\n".join([self._head(), *self.lines, self.verdicts()])

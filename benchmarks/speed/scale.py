@@ -33,8 +33,10 @@ def scale(options) -> Report:
     for method in ("PULLMS", "FewLabelClassifier"):
         for labels, count in LABELS.items():
             what = f"{method}, {labels}"
-            runs = [measure.in_new_process(fit, method, n, count(n))[0] for n in SIZES]
-            for n, (cost, wrong) in zip(SIZES, runs, strict=True):
+            runs = []
+            for n in SIZES:
+                (cost, wrong), _ = measure.in_new_process(fit, method, n, count(n))
+                runs.append((cost, wrong))
                 report.add(f"{what}, {n:,} rows", cost, f"{100 * wrong.mean():.2f}")
             (small, before), (large, after) = runs
             report.expect(f"{what}, growth", large.seconds / small.seconds, at_most=13)
