@@ -1,9 +1,10 @@
 """Start from someone else's guesses, and overrule them as far as the answers show.
 
 Three opinions are pooled for each row: its guess, what the guesses of other rows
-suggest for it, and the model of the true labels. Their weights are fitted to the true
-labels twice: from trust in the guesses, and from trust in the model alone. The two
-results count by how well each explains those labels.
+suggest for it, and the model of the true labels. The model says how common each class
+is, so the other two count only by how far they depart from the usual guess. Their
+weights are fitted to the true labels twice: from trust in the guesses, and from trust
+in the model alone. The two results count by how well each explains those labels.
 """
 
 from collections.abc import Sequence
@@ -37,10 +38,12 @@ _N_SEEDS = 3
 _TRUSTED = 0.8
 #: With trust in the guesses: the starting weights of the other guesses and of the
 #: model, and how far each of the three weights usually is from its start.
-_START, _SPREADS = np.array([0.3, 0.2]), np.array([2.0, 0.5, 0.5])
+_START, _SPREADS = np.array([0.3, 1.0]), np.array([2.0, 0.5, 0.5])
 #: The same with trust in the model alone, and the odds against that before any answer.
 _MODEL_START, _MODEL_SPREADS = np.array([0.0, 0.0, 1.0]), np.array([0.5, 0.2, 0.2])
 _ODDS_FOR_GUESSES = 4.0
+#: With so many labels, the model counts as much as the guesses' own class sizes.
+_LABELS_FOR_HALF = 10
 #: The model's held-out fits get so many unlabelled rows, which keeps them quick.
 _UNLABELED_ROWS = 1000
 #: An opinion gives each class at least this share of an even chance.
@@ -162,10 +165,18 @@ def combined(
     spelled = dataset.labelled.spelled(guesses.classes, names)
     same = np.array([[old == name for name in names] for old in spelled], float)
     said = np.vstack([same, np.zeros(len(names))])[guesses.codes]
-    opinions = [said, _log(guesses.support @ same), _log(result.probabilities)]
-    opinions[2][given] = _log(unseen)
+    usual, n_given = said.mean(axis=0, keepdims=True) + 1 / len(said), given.sum()
+    # The log-odds that a guess adds to its class, if it is either right or a usual one.
+    odds = _TRUSTED / (1 - _TRUSTED)
+    gains, trust = np.log1p(odds / usual), np.log1p(odds * len(names))
+    own, weight = _log(result.probabilities), n_given / (n_given + _LABELS_FOR_HALF)
+    own[given] = _log(unseen)
+    opinions = [
+        said * gains / trust,
+        _log(guesses.support @ same) - _log(usual),
+        weight * own + (1 - weight) * _log(usual),
+    ]
     known = np.array([opinion[given] for opinion in opinions]), result.codes[given]
-    trust = np.log(_TRUSTED / (1 - _TRUSTED) * (len(names) - 1))
     fits = (
         _weights(*known, np.append(trust, _START), _SPREADS),
         _weights(*known, _MODEL_START, _MODEL_SPREADS),
