@@ -21,7 +21,10 @@ def answer_all(bench):
 def test_the_result_is_that_of_the_two_files_on_the_command_line(bench, table):
     bench.label(20, "wren")
     bench.start_audit(30, 0.8)
-    assert len(answer_all(bench)) == 30
+    assert bench.result().audit() is None
+    bench.answer(row := bench.next_row(), species(row))
+    assert not bench.result().audit().accepted.any()
+    assert len(answer_all(bench)) == 29
     answers = table.with_name("birds.species.audit.csv")
     job = Labelling(table, "species", labels=bench.path, audit=answers, accept=0.8)
     for found in (bench.result().audit(), Labelling(table, "species").audit()):

@@ -77,5 +77,11 @@ def test_one_click_reads_by_meaning(page, table, monkeypatch):  # noqa: F811
     with Labelling(table, "topic", classes=BOOK).workbench() as bench:
         bench.embed()
         switched = bench.result().predictions().probabilities
+    with in_a_thread(Labelling(table, "topic", classes=BOOK)) as server:
+        page.goto(server.address)
+        expect(page.locator(".card h2")).to_be_visible()
+        while server.get("state")["meaning"]["task"]:
+            page.wait_for_timeout(50)
+        assert not server.get("state")["meaning"]["by_words"], "A restart keeps it."
     job = Labelling(table, "topic", classes=BOOK, encoder=TableEncoder(embed=True))
     assert np.allclose(switched, job.predictions().probabilities)

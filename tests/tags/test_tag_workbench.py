@@ -7,7 +7,12 @@ import polars as pl
 import pytest
 
 from nearkin import Labelling
-from tests.tags.survey import TAGS, TEXTS, TRUTH, frame, joined
+from nearkin._core.tasks import no_progress
+from nearkin._embedding import vectors
+from nearkin._embedding.hub import Pretrained
+from nearkin._encoding.columns import text
+from nearkin._labelling.embedding import with_meaning
+from tests.tags.survey import TAGS, TEXTS, TRUTH, frame, joined, tick_frame
 
 HAVE_SUPPORT = [row + 2 for row, tags in enumerate(TRUTH) if "support" in tags]
 
@@ -170,3 +175,12 @@ def test_a_late_tag_ends_a_certificate(table):
     n_wrong = sum(a != joined(sorted(b)) for a, b in zip(found, TRUTH, strict=True))
     assert verdict.certified
     assert n_wrong <= verdict.most_wrong
+
+
+def test_reading_by_meaning_does_not_learn_from_the_tags_columns(monkeypatch):
+    monkeypatch.setattr(text, "model_for", lambda texts: ("someone/model", "it suits"))
+    monkeypatch.setattr(text, "identify", lambda name, *_: Pretrained(name, "tags", ""))
+    lengths = lambda texts, prefix: np.array([[1, len(t)] for t in texts], np.float32)  # noqa: E731
+    monkeypatch.setattr(vectors, "_network", lambda *_: lengths)
+    dataset = Labelling(tick_frame(1, 0), TAGS).results.dataset
+    assert list(with_meaning(dataset, no_progress).encoder.kinds_) == ["answer"]

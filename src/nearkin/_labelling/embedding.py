@@ -22,7 +22,7 @@ def with_meaning(dataset: Dataset, progress: TaskProgress) -> Dataset:
     table, target = dataset.table, dataset.labelled
     encoder = clone(dataset.encoder).set_params(embed=True)
     encoded = encoder.fit_encode(
-        without_columns(table, [target.name]).cells,
+        without_columns(table, target.column_names).cells,
         target.parse(dataset.own_cells)[0].alias(target.name),
         annotations=table.annotations,
         folder=table.folder,

@@ -113,6 +113,11 @@ class AuditEnded:
 
 
 @dataclass(frozen=True)
+class MeaningChosen:
+    """Someone has had the page read free text by its meaning."""
+
+
+@dataclass(frozen=True)
 class GoalSet:
     """Someone says when the table is finished, or with None that it never is."""
 
@@ -184,6 +189,7 @@ Event = (
     | Undone
     | AuditDrawn
     | AuditEnded
+    | MeaningChosen
     | GoalSet
     | Check
     | CheckEnded

@@ -41,6 +41,7 @@ _KINDS: dict[str, type[Event]] = {
     "class removed": kinds.ClassRemoved,
     "audit drawn": kinds.AuditDrawn,
     "audit ended": kinds.AuditEnded,
+    "meaning": kinds.MeaningChosen,
     "goal": kinds.GoalSet,
     "check": kinds.Check,
     "check ended": kinds.CheckEnded,

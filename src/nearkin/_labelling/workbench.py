@@ -16,7 +16,7 @@ from nearkin._core.tasks import no_progress
 from nearkin._core.types import Index
 from nearkin._core.validation import check_count
 from nearkin._core.wording import quoted
-from nearkin._embedding.hub import check_extra
+from nearkin._embedding.hub import check_extra, has_extra
 from nearkin._encoding.columns.text import read_by_words
 from nearkin._labelling import events, naming
 from nearkin._labelling.codebook import Codebook, tidy_description
@@ -87,6 +87,9 @@ class Workbench(Generic[Job]):
             raise
         self._refitter, self._embedder = Refitter(start), Embedder(self._use)
         self._refitter.ask(self._ledger)
+        by_words = read_by_words(self.dataset.encoded.columns)
+        if by_words and self._reads_meaning and has_extra():
+            self._embedder.start(self.dataset)
 
     def __enter__(self) -> Self:
         return self
@@ -223,7 +226,8 @@ class Workbench(Generic[Job]):
     def embed(self, *, wait: bool = True) -> None:
         """Read free text by its meaning from now on, as ``embed=True`` would have.
 
-        This may download a model. Without `wait`, it works in the background.
+        This may download a model. Without `wait`, it works in the background. A later
+        workbench on the same files starts that work by itself.
         """
         with self._lock:
             if not read_by_words(self.dataset.encoded.columns):
@@ -236,9 +240,15 @@ class Workbench(Generic[Job]):
             if (problem := self._embedder.status.problem) is not None:
                 raise InputError(problem)
 
+    @property
+    def _reads_meaning(self) -> bool:
+        return events.MeaningChosen() in self._ledger.events
+
     def _use(self, dataset: Dataset) -> None:
         with self._lock:
-            self._check_no_audit()  # One may have begun meanwhile.
+            if not self._reads_meaning:
+                self._check_no_audit()  # One may have begun meanwhile.
+                self._save(self._ledger.add(events.MeaningChosen()))
             self.dataset = dataset
             self._refitter.use(dataset, self._ledger)
 
