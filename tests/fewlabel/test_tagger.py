@@ -16,6 +16,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import f1_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
 
 from nearkin import (
     FewLabelTagger,
@@ -286,3 +287,26 @@ def test_suggest_takes_a_tagger(model):
     doubt = 1 - np.abs(2 * model.label_distributions_ - 1).min(axis=1)
     assert (Y[rows] < 0).any(axis=1).all()
     assert doubt[rows].mean() > doubt[(Y < 0).any(axis=1)].mean()
+
+
+@pytest.mark.slow
+def test_scikit_learn_s_checks_pass_unless_they_need_classes():
+    # These fit on a vector of classes, or on numbers other than 0 and 1, or expect
+    # probabilities with a column for each of two classes.
+    need_classes = {
+        "check_classifier_data_not_an_array",
+        "check_classifier_not_supporting_multiclass",
+        "check_classifiers_classes",
+        "check_classifiers_regression_target",
+        "check_classifiers_train",
+        "check_estimator_sparse_array",
+        "check_estimator_sparse_matrix",
+        "check_estimators_dtypes",
+        "check_fit2d_1feature",
+    }
+    results = check_estimator(FewLabelTagger(), on_fail=None, on_skip=None)
+    failed = {
+        result["check_name"] for result in results if result["status"] == "failed"
+    }
+    assert failed <= need_classes
+    assert sum(result["status"] == "passed" for result in results) > 40
