@@ -116,3 +116,13 @@ def test_a_changed_checking_answer_still_counts_in_the_check(tmp_path):
         assert bench.state().history.newest_first(Answers)[0] + 2 == checked[0]
         sources = bench.result().output().frame["label_source"]
         assert sources[checked[0] - 2].startswith("checked")
+
+
+def test_notes_come_back_with_an_output(bench, table):
+    bench.note(20, "ring unreadable")
+    bench.label(21, "wren")
+    bench.note(21, "a juvenile")
+    output = bench.result().output().frame
+    job = Labelling(table, "species", labels=output.reverse(), save=False)
+    assert job.output().frame["label_note"].equals(output["label_note"])
+    assert job.labels.count() == 7

@@ -17,7 +17,7 @@ from nearkin._core.wording import listed
 from nearkin._encoding.encoded import Encoded
 from nearkin._encoding.encoder import TableEncoder
 from nearkin._encoding.kinds import column_options
-from nearkin._io.cells import unnamed
+from nearkin._io.cells import as_text, unnamed
 from nearkin._io.folders import FOLDER, IMAGE
 from nearkin._io.frames import table_of_frame
 from nearkin._io.names import find_column, match_names, unique_names
@@ -56,6 +56,15 @@ def earlier_results(columns: Sequence[str], target: Target) -> list[str]:
         if first.fullmatch(name) or (found and re.fullmatch(_RESULTS, name)):
             found.append(name)
     return found
+
+
+def notes_in(table: Table, target: Target) -> pl.Series:
+    """Return each row's latest note among a table's earlier results, or null."""
+    notes = pl.Series(dtype=pl.String).clear(len(table.cells))
+    for name in earlier_results(table.cells.columns, target):
+        if name.startswith(NOTE_COLUMN):
+            notes = as_text(table.cells[name]).replace("", None).fill_null(notes)
+    return notes
 
 
 def without_columns(table: Table, names: Collection[str]) -> Table:

@@ -17,7 +17,12 @@ from nearkin._io.table import Table
 from nearkin._io.write import without_formula_guards
 from nearkin._labelling import matching
 from nearkin._labelling.comparing import plain_text, same_cells
-from nearkin._labelling.dataset import as_table, earlier_results, without_columns
+from nearkin._labelling.dataset import (
+    as_table,
+    earlier_results,
+    notes_in,
+    without_columns,
+)
 from nearkin._labelling.drawing import DRAW_COLUMN
 from nearkin._labelling.matching import UNKNOWN, Matcher
 from nearkin._labelling.output import CORRECTED, SOURCE_COLUMN
@@ -51,6 +56,8 @@ class LabelFile:
     overrules_table: pl.Series
     #: How each line was drawn for an audit, if the file is a sample.
     marks: pl.Series | None
+    #: What an output has in its column of notes.
+    notes: pl.Series
     #: Whether its labels settle conflicts between other files.
     settles: bool
     #: How many of its labels were typed over a result, or None if it is no output.
@@ -197,7 +204,9 @@ def _matched(name: str, file: Table, matcher: Matcher, all_lines: bool) -> Label
         labels, replaced, overrules_table, n_corrections = output
     elif column is None:
         raise _no_column(kind.column_names[0], file)
+    notes = nothing if n_corrections is None else notes_in(file, kind)
     is_used = (labels.is_not_null() | replaced.is_not_null()).to_numpy()
+    is_used = is_used | notes.is_not_null().to_numpy()
     if DRAW_COLUMN in own:
         marks = as_text(file.cells[own[DRAW_COLUMN]])
         is_used = is_used | (marks.is_not_null().to_numpy() & all_lines)
@@ -255,6 +264,7 @@ def _matched(name: str, file: Table, matcher: Matcher, all_lines: bool) -> Label
         as_text(replaced)[lines],
         overrules_table[lines],
         None if marks is None else marks[lines],
+        notes[lines],
         CONFLICT in own,
         n_corrections,
         [f"{name}: {warning}" for warning in warnings],

@@ -12,13 +12,13 @@ from nearkin._checking.groups import unreached_groups
 from nearkin._checking.verdict import Verdict
 from nearkin._core.errors import InputError
 from nearkin._core.types import Index, LabelArray
-from nearkin._io.cells import as_text
 from nearkin._io.table import Table
 from nearkin._labelling import leaks
 from nearkin._labelling.dataset import (
     NOTE_COLUMN,
     Dataset,
     earlier_results,
+    notes_in,
     without_columns,
 )
 from nearkin._labelling.drawing import verified_sample
@@ -233,14 +233,11 @@ class Results:
         )
         return origins.set(differs, CORRECTED)
 
-    def _note_column(self, dropped: list[str]) -> list[pl.Series]:
-        """Return the notes, if there are any, with those of a dropped column."""
+    def _note_column(self, *, replace: bool) -> list[pl.Series]:
+        """Return the notes, if there are any, with those of any replaced results."""
         notes = pl.Series(dtype=pl.String).clear(len(self.dataset))
-        for name in dropped:
-            if name.startswith(NOTE_COLUMN):
-                notes = (
-                    as_text(self.table.cells[name]).replace("", None).fill_null(notes)
-                )
+        if replace:
+            notes = notes_in(self.table, self.dataset.labelled)
         if written := self.ledger.notes:
             notes.scatter(list(written), list(written.values()))
         return [notes.alias(NOTE_COLUMN)] if notes.count() else []
@@ -268,6 +265,6 @@ class Results:
             result,
             details=details,
             origins=self.origins,
-            claims=(*claims, *self._note_column(dropped)),
+            claims=(*claims, *self._note_column(replace=replace)),
             aids=aids_for(self.dataset, None),
         )

@@ -20,6 +20,7 @@ from nearkin._labelling.events import (
     ClassAdded,
     Event,
     LabelOrigin,
+    Noted,
 )
 from nearkin._labelling.label_files import LabelFile, read_label_file
 from nearkin._labelling.ledger import Ledger
@@ -149,6 +150,9 @@ def start_ledger(matcher: Matcher, labels: Data, audit: Data, accept: float) -> 
         origin = origin if place[0] else LabelOrigin.GIVEN
         rows, values = part["row"].to_numpy(), tuple(part["label"])
         events.append(Answers(rows, values, names[place[0]], origin, dtype=dtype))
+    for file in files:
+        lines = file.notes.is_not_null().arg_true()
+        events += [Noted(file.rows[[line]], file.notes[line]) for line in lines]
     for file in audits:
         marks = (None,) * len(file.rows) if file.marks is None else tuple(file.marks)
         events.append(AuditDrawn(file.rows, marks, accept))
