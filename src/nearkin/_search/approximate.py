@@ -54,13 +54,16 @@ def _direct_neighbors(X: Array, queries: Array | None, k: int) -> tuple[Array, I
     """Measure every pair, and order the nearest as `Searcher` does."""
     own = queries is None
     squared, count = cdist(X if own else queries, X, "sqeuclidean"), k + own
-    last = np.partition(squared, count - 1, axis=1)[:, count - 1, None]
-    # A row that ties with the last may take its place.
-    width = (squared <= last * (1 + LOOSE_TIES)).sum(axis=1).max()
-    found = squared.argpartition(width - 1, axis=1)[:, :width]
-    rows = np.arange(len(found))
-    squared, found = in_order(squared[rows[:, None], found], found, LOOSE_TIES)
-    squared, found = squared[:, :count], found[:, :count]
+    rows, width = np.arange(len(squared)), min(count + 2, len(X))
+    while True:
+        found = squared.argpartition(width - 1, axis=1)[:, :width]
+        nearest, found = in_order(squared[rows[:, None], found], found, LOOSE_TIES)
+        # A row that ties with the last may take its place, so the list must go beyond.
+        beyond = nearest[:, -1] > nearest[:, count - 1] * (1 + LOOSE_TIES)
+        if width == len(X) or beyond.all():
+            break
+        width = min(4 * width, len(X))
+    squared, found = nearest[:, :count], found[:, :count]
     return without_own(squared, found, rows) if own else (squared, found)
 
 
