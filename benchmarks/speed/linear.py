@@ -77,7 +77,7 @@ def fit(learner: str, rows: Split, limit: float = 0, **settings) -> Fit:
 
 
 def _ours(learner: str, rows: Split, scaled: bool, **settings) -> Fit:
-    """Return the median of three fits; the first may have to compile."""
+    """Return the median of three fits."""
     fits = [fit(learner, rows, standardize=scaled, **settings) for _ in range(3)]
     return sorted(fits, key=lambda one: one.cost.seconds)[1]
 
@@ -100,7 +100,7 @@ def lmnn(options) -> Report:
         rows = split(name, scaled=scaled)
         ours = _ours("nearkin LMNN", rows, scaled)
         report.add(f"{name}, nearkin", ours.cost, f"{ours.error:.2f}")
-        full = _ours("nearkin LMNN", rows, scaled, **CONVERGED)
+        full = fit("nearkin LMNN", rows, standardize=scaled, **CONVERGED)
         report.add(f"{name}, nearkin, converged", full.cost, f"{full.error:.2f}")
         for peer, target in LMNN_TARGETS.items():
             # A limit that is too short would prove nothing.
