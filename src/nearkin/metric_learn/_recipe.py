@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from nearkin import parts
 from nearkin._core.errors import InputError
 from nearkin._core.labels import encode_labels
+from nearkin._core.threads import thread_pool
 from nearkin._core.types import Array, Data, Index
 from nearkin._core.validation import validate_rows
 from nearkin._estimators.parameters import CHECKS
@@ -39,6 +41,9 @@ _FEW_COLUMNS, _FEWEST_PAIRS = 10, 10
 _N_FOLDS = 5
 #: Pairs that share a row with a held-out one go too, if this share of all is left.
 _FEWEST_LEFT = 0.5
+#: Within both sizes, BLAS gets one thread. More would save microseconds a call, and
+#: lose milliseconds whenever one of them has to wait for a core.
+_SERIAL_COLUMNS, _SERIAL_CELLS = 128, 2**16
 
 
 class Recipe(MahalanobisMixin, parts.MetricLearner):
@@ -75,7 +80,8 @@ class Recipe(MahalanobisMixin, parts.MetricLearner):
 
     def _fit(self, X: Array, y: Any) -> Self:
         """Run the recipe. `fit` calls this directly, so warnings point at the user."""
-        with np.errstate(under="ignore"):
+        is_small = X.shape[1] <= _SERIAL_COLUMNS and X.size <= _SERIAL_CELLS
+        with np.errstate(under="ignore"), thread_pool() if is_small else nullcontext():
             result = self._fit_metric(X, y)
         self._warn_at_limit(result)
         return self
