@@ -184,3 +184,51 @@ def test_reading_by_meaning_does_not_learn_from_the_tags_columns(monkeypatch):
     monkeypatch.setattr(vectors, "_network", lambda *_: lengths)
     dataset = Labelling(tick_frame(1, 0), TAGS).results.dataset
     assert list(with_meaning(dataset, no_progress).encoder.kinds_) == ["answer"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_work_outlives_a_restart_and_a_sorting(tmp_path, seed):
+    """The oracle holds 1, 0 or None for each labelled row and each tag."""
+    rng, table = np.random.default_rng(seed), frame(n_labels=8).head(30)
+    table.write_csv(path := tmp_path / "t.csv")
+    said = {n: {tag: tag in truth(n) for tag in TAGS} for n in range(2, 10)}
+    names, fresh = list(TAGS), (f"new {number}" for number in range(99))
+    for _ in range(3):
+        with Labelling(path, "topics").workbench() as bench:
+            for step in rng.integers(6, size=8):
+                rows = rng.choice(range(2, 32), 3, replace=False).tolist()
+                name, other = rng.choice(names, 2, replace=False).tolist()
+                if step < 2:
+                    bench.label(rows, [name, other][: step + 1])
+                    for row in rows:
+                        said[row] = {n: n in [name, other][: step + 1] for n in names}
+                elif step == 2:
+                    bench.tag(rows, name, present=(present := rng.random() < 0.5))
+                    for row in rows:
+                        said.setdefault(row, dict.fromkeys(names))[name] = present
+                elif step == 3:
+                    bench.add_class(name := next(fresh))
+                    names.append(name)
+                    said = {row: cells | {name: None} for row, cells in said.items()}
+                elif step == 4:
+                    bench.rename_class(name, new := next(fresh))
+                    names[names.index(name)] = new
+                    for cells in said.values():
+                        cells[new] = cells.pop(name)
+                elif len(names) > 2:
+                    bench.remove_class(name)
+                    names.remove(name)
+                    for cells in said.values():
+                        del cells[name]
+    wanted = [
+        joined(
+            sorted(n for n, cell in said[row].items() if cell)
+            + [f"{n} (?)" for n in sorted(names) if said[row][n] is None]
+        )
+        if row in said
+        else None
+        for row in range(2, 32)
+    ]
+    assert labels(path).to_list() == wanted
+    table.reverse().write_csv(path)
+    assert labels(path).to_list() == wanted[::-1]
