@@ -20,7 +20,12 @@ from benchmarks.speed.results import Report
 
 TABLES, ROWS = ("wdbc", "digits", "satimage", "pendigits"), 400
 #: How many times faster than metric-learn each must be, over all tables.
-TARGETS = {"ITML_Supervised": 50, "MMC_Supervised": 20, "SCML_Supervised": 5, "MLKR": 5}
+TARGETS = {
+    "ITML_Supervised": 50,
+    "MMC_Supervised": 20,
+    "SCML_Supervised": 30,
+    "MLKR": 30,
+}
 FAMILY_TARGET = 30
 #: Points of mean error, seconds on one table, and bytes.
 ERROR_MARGIN, TIME_MARGIN, MEMORY_LIMIT = 0.5, 0.01, 2e9
