@@ -36,6 +36,8 @@ class GluedClassifier(MetricClassifier):
     settings: str = "chosen"
     solver: str = "anchored"
     max_rank: Any = "auto"
+    #: Whether to save time by trying fewer settings on wide rows.
+    _quick_choice = False
 
     @abstractmethod
     def _given_settings(self) -> dict[str, Any]:
@@ -90,7 +92,9 @@ class GluedClassifier(MetricClassifier):
         if self.settings == "fixed" or self.solver != "anchored":
             return space, GluedSettings(**given), rank
         min_rank = self._min_rank() if free_rank else None
-        settings, fewer = choose_settings(space.transform(X), y, given, min_rank)
+        settings, fewer = choose_settings(
+            space.transform(X), y, given, min_rank, quick=self._quick_choice
+        )
         if fewer is None:
             return space, settings, rank
         if space.basis is None:

@@ -90,7 +90,7 @@ _N_FOLDS = 3
 _TRIAL_LABELED, _TRIAL_UNLABELED = 1500, 700
 #: No further fold is tried once this many rows have been held out.
 _ENOUGH_HELD_OUT = 300
-#: Trials on wide rows take at most this many rounds.
+#: Quick trials on wide rows take at most this many rounds.
 _WIDE_ROUNDS = 2
 #: Classes are split into regions only while that gives at most this many.
 _MAX_REGIONS = 100
@@ -109,7 +109,7 @@ def has_few_labels(y: Index) -> bool:
 
 
 def choose_settings(
-    X: Array, y: Index, given: Mapping[str, Any], min_rank: int | None
+    X: Array, y: Index, given: Mapping[str, Any], min_rank: int | None, *, quick: bool
 ) -> Choice:
     """Return the candidate under which held-out labels are best predicted.
 
@@ -123,15 +123,17 @@ def choose_settings(
         Fields of `GluedSettings` that replace those of every candidate.
     min_rank : int or None
         The fewest principal axes to keep. None keeps all coordinates.
+    quick : bool
+        Whether wide rows get fewer candidates and shorter trials.
     """
     few = has_few_labels(y)
-    groups = _groups(X, int(y.max()) + 1, given, min_rank, few)
+    groups = _groups(X, int(y.max()) + 1, given, min_rank, few, quick)
     best = groups[0].choice(groups[0].candidates[0])
     choices = {group.choice(each) for group in groups for each in group.candidates}
     if few or len(choices) == 1:
         return best
     sample = first_rows(y, _TRIAL_LABELED, _TRIAL_UNLABELED)
-    errors = _errors(X[sample], y[sample], groups)
+    errors = _errors(X[sample], y[sample], groups, quick and X.shape[1] >= _WIDE_DIMS)
     bar = errors.pop(best) - _REQUIRED_GAIN
     for rival, error in errors.items():
         if error < bar:
@@ -151,7 +153,12 @@ class _Group(NamedTuple):
 
 
 def _groups(
-    X: Array, n_classes: int, given: Mapping[str, Any], min_rank: int | None, few: bool
+    X: Array,
+    n_classes: int,
+    given: Mapping[str, Any],
+    min_rank: int | None,
+    few: bool,
+    quick: bool,
 ) -> tuple[_Group, _Group]:
     """Return all candidates. The first of the first group is the default."""
     n_dims = X.shape[1]
@@ -159,7 +166,7 @@ def _groups(
     rank = n_dims if axes is None else axes.shape[1]
     wide = rank < n_dims and n_dims >= _WIDE_DIMS and not few
     # On all coordinates of wide rows, the others cost much and seldom beat this one.
-    on_all: tuple[Candidate, ...] = (_WHITENED,) if wide else _WHOLE
+    on_all: tuple[Candidate, ...] = (_WHITENED,) if wide and quick else _WHOLE
     if few and n_classes == 2:
         on_all = (_STRONG, *on_all)
     on_axes = (_WIDE, *_LEADING) if wide else _LEADING
@@ -240,14 +247,16 @@ class _Trial:
         return float(soft_errors(squared, self.classmates).sum())
 
 
-def _errors(X: Array, y: Index, groups: tuple[_Group, ...]) -> dict[Choice, float]:
+def _errors(
+    X: Array, y: Index, groups: tuple[_Group, ...], short: bool
+) -> dict[Choice, float]:
     """Return each candidate's error over the folds, or as far as it can still win."""
-    folds, wide = list(_folds(y)), X.shape[1] >= _WIDE_DIMS
+    folds = list(_folds(y))
 
     def start(task: tuple[_Group, Index]) -> tuple[_Trial, float]:
         group, held_out = task
         rows, lead = X if group.axes is None else X @ group.axes, group.candidates[0]
-        n_rounds = min(lead.n_rounds, _WIDE_ROUNDS) if wide else lead.n_rounds
+        n_rounds = min(lead.n_rounds, _WIDE_ROUNDS) if short else lead.n_rounds
         trial = _Trial(rows, y, held_out, replace(lead, n_rounds=n_rounds))
         return trial, trial.error(lead)
 

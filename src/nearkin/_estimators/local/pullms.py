@@ -133,6 +133,8 @@ class PULLMS(parts.GluedClassifier):
     True
     """
 
+    _quick_choice = True
+
     def __init__(
         self,
         *,
