@@ -23,8 +23,8 @@ TABLES, ROWS = ("wdbc", "digits", "satimage", "pendigits"), 400
 TARGETS = {
     "ITML_Supervised": 50,
     "MMC_Supervised": 20,
-    "SCML_Supervised": 30,
-    "MLKR": 30,
+    "SCML_Supervised": 25,
+    "MLKR": 25,
 }
 FAMILY_TARGET = 30
 #: Points of mean error, seconds on one table, and bytes.
