@@ -20,7 +20,7 @@ from benchmarks.speed.results import Report
 #: Rows to train on. `usps` and `satimage` come with their test rows last.
 TRAINING_ROWS = {"usps": 7291, "satimage": 4435, "letter": 14_000}
 #: How many times faster than each peer LMNN must be.
-LMNN_TARGETS = {"PyLMNN": 5, "metric-learn": 30}
+LMNN_TARGETS = {"PyLMNN": 13, "metric-learn": 30}
 #: Seconds for a peer. metric-learn can finish only the smallest set in five minutes.
 LIMITS = {"usps": 100, "satimage": 300, "letter": 60}
 #: Close to the published objective, and solved to the end.
