@@ -282,13 +282,9 @@ class Ledger:
                 self.forecasts += (event,)
             case Check():
                 self.check = event
-                self._add_labels(
-                    map(self.current, filter(self.can_give, event.classes))
-                )
+                self._add_predicted(event)
             case CheckEnded(check):
-                self._add_labels(
-                    map(self.current, filter(self.can_give, check.classes))
-                )
+                self._add_predicted(check)
                 self.check, self.past_checks = None, (*self.past_checks, check)
 
     def _add_labels(self, labels: Iterable[str | None]) -> None:
@@ -299,6 +295,10 @@ class Ledger:
         if new := self.classes[len(self.slots) :]:
             free = set(range(len(self.classes))) - set(self.slots.values())
             self.slots |= zip(new, sorted(free), strict=False)
+
+    def _add_predicted(self, check: Check) -> None:
+        """Give a code to the sets of tags that a check predicts, but no row has."""
+        self._add_labels(map(self.current, filter(self.can_give, check.classes)))
 
     def _add_late(self, labels: Iterable[str | None], *, is_offered: bool) -> None:
         """Add labels, and make any new tag unknown on the rows that were answered.

@@ -22,7 +22,7 @@ from nearkin._labelling.dataset import (
     without_columns,
 )
 from nearkin._labelling.drawing import verified_sample
-from nearkin._labelling.events import LabelOrigin
+from nearkin._labelling.events import THE_PAGE, LabelOrigin
 from nearkin._labelling.finishing import Finishing
 from nearkin._labelling.fit import Fit, as_objects
 from nearkin._labelling.ledger import NO_CLASS, Ledger, label_series
@@ -200,7 +200,7 @@ class Results:
             known = label_series(ledger.labels, ledger.codes[ledger.codes != NO_CLASS])
             for label, warning in self.dataset.target.slips(known).items():
                 row = np.argmax(ledger.codes == ledger.labels.index(label))
-                source = getattr(ledger.events[ledger.steps[row]], "source", "the page")
+                source = getattr(ledger.events[ledger.steps[row]], "source", THE_PAGE)
                 number = self.dataset.table.row_numbers[row]
                 found.append(f"{warning} It was given to row {number}, in {source}.")
         found += fit.encoded.warnings

@@ -54,6 +54,23 @@ class State:
         return rows & ~self.ledger.is_known
 
     @cached_property
+    def _frozen(self) -> tuple[Mask, Index, Array]:
+        """Which rows a check under way has frozen, their codes, and all confidences.
+
+        These are what the table would hold, whatever the last fit says.
+        """
+        ledger, n_rows = self.ledger, len(self.ledger.codes)
+        is_frozen, codes = np.zeros(n_rows, bool), np.full(n_rows, NO_CLASS)
+        confidence = np.zeros(n_rows)
+        if self.fit is not None and self.has_model:
+            confidence[:] = self.fit.predictions.confidence
+        if (check := ledger.check) is not None:
+            rows = check.rows[is_there := check.rows >= 0]
+            is_frozen[rows], confidence[rows] = True, check.confidence[is_there]
+            codes[rows] = ledger.codes_of(check.classes)[check.codes[is_there]]
+        return is_frozen, codes, confidence
+
+    @cached_property
     def _predictions(self) -> tuple[Index, Array]:
         ledger, n_rows = self.ledger, len(self.ledger.codes)
         if self.fit is None or not self.has_model:
@@ -65,11 +82,8 @@ class State:
             NO_CLASS,
             ledger.places_of(self.fit.names)[result.codes],
         )
-        confidence = result.confidence
-        if (check := ledger.check) is not None:  # These are what the table would hold.
-            rows = check.rows[is_there := check.rows >= 0]
-            codes[rows] = ledger.codes_of(check.classes)[check.codes[is_there]]
-            confidence[rows] = check.confidence[is_there]
+        is_frozen, frozen, confidence = self._frozen
+        codes[is_frozen] = frozen[is_frozen]
         codes[ledger.is_known | self.hidden] = NO_CLASS
         return codes, np.where(codes == NO_CLASS, ledger.is_known, confidence)
 
@@ -149,28 +163,15 @@ class TagState(State):
             result = self.fit.predictions
             for own, place in enumerate(ledger.places_of(self.fit.names)):
                 tags[:, place] |= result.has(own)[rows]
-            if (codes := self._checked[0][rows]).max(initial=NO_CLASS) != NO_CLASS:
+            if (codes := self._frozen[1][rows]).max(initial=NO_CLASS) != NO_CLASS:
                 tags[codes >= 0, :-1] = ledger.memberships[codes[codes >= 0]] == 1
         return np.where(
             said < 0, tags[:, :-1] & self.is_predicted[rows, None], said == 1
         )
 
-    @cached_property
-    def _checked(self) -> tuple[Index, Array]:
-        """The code of each row's label in the check under way, and the confidence."""
-        ledger, n_rows = self.ledger, len(self.ledger.codes)
-        codes, confidence = np.full(n_rows, NO_CLASS), np.zeros(n_rows)
-        if self.fit is not None and self.has_model:
-            confidence = self.fit.predictions.confidence.copy()
-        if (check := ledger.check) is not None:  # These are what the table would hold.
-            rows = check.rows[is_there := check.rows >= 0]
-            codes[rows] = ledger.codes_of(check.classes)[check.codes[is_there]]
-            confidence[rows] = check.confidence[is_there]
-        return codes, confidence
-
     @property
     def confidence(self) -> Array:
-        return np.where(self.is_predicted, self._checked[1], self.ledger.is_known)
+        return np.where(self.is_predicted, self._frozen[2], self.ledger.is_known)
 
     def shown(self, rows: Index | slice = slice(None)) -> Index:
         tags = np.pad(self._tags(rows), ((0, 0), (0, 1)), constant_values=True)

@@ -84,9 +84,9 @@ def with_answers(
     """
     if not isinstance(target, Classes) or target.are_single:
         return target
-    others = [cells for cells in others if cells.count()]
-    texts = [as_text(target.plain(cells)) for cells in (own, *others)]
-    columns = [*others, pl.concat(texts)] if others else []
+    if columns := [cells for cells in others if cells.count()]:
+        texts = [as_text(target.plain(c.drop_nulls())) for c in (own, *columns)]
+        columns.append(pl.concat(texts))
     shown = [form for form, shows_tags in map(form_of, columns) if shows_tags]
     if not (shown or are_tags):
         return target
@@ -100,8 +100,8 @@ def with_ledger(target: Target, own: pl.Series, labels: Sequence[str]) -> Target
     """Do as `with_answers` for labels from Python, where any list is a row's tags."""
     if not isinstance(target, Classes):
         return target
-    given = set(as_text(own).drop_nulls().unique())
-    has_lists = any(listed_items(label) for label in labels if label not in given)
+    lists = set(filter(listed_items, labels))
+    has_lists = bool(lists and lists.difference(as_text(own).unique()))
     if has_lists and not (own.count() or target.are_single):
         return Tags.of(target, own, TagForm("list"))
     cells = pl.Series(labels, dtype=pl.String)

@@ -55,22 +55,23 @@ def _are_ticks(cells: Index) -> bool:
 
 
 def _read_columns(columns: Iterable[pl.Series]) -> Index:
+    return np.column_stack([_read_cells(column) for column in columns])
+
+
+def _without_empty(cells: Index) -> Index:
     """Return 1, 0 or -1 for each row and tag. Beside a tick, an empty cell is a 0."""
-    cells = np.column_stack([_read_cells(column) for column in columns])
-    if _are_ticks(cells):
-        cells[(cells >= 0).any(axis=1, keepdims=True) & (cells == _EMPTY)] = 0
-    return cells.clip(_UNKNOWN)
+    is_marked = (cells >= 0).any(axis=1, keepdims=True) & _are_ticks(cells)
+    return np.where(is_marked & (cells == _EMPTY), 0, cells.clip(_UNKNOWN))
 
 
-def _marks(columns: Sequence[pl.Series]) -> tuple[Any, Any]:
-    """Return the values with which the columns say yes and no."""
+def _marks(columns: Sequence[pl.Series], cells: Index) -> tuple[Any, Any]:
+    """Return the values with which columns that read as `cells` say yes and no."""
     filled = [unnamed(column) for column in columns if column.count()]
     if filled and all(column.dtype == pl.Boolean for column in filled):
         return True, False
     if all(column.dtype.is_numeric() for column in filled):
         return 1, 0
     text = pl.concat([as_text(column) for column in columns])
-    cells = np.column_stack([_read_cells(column) for column in columns])
     yes, no = (text.filter(cells.T.ravel() == value).mode().min() for value in (1, 0))
     if yes is None or match_names([str(yes)], [column.name for column in columns]):
         yes = "x"
@@ -96,7 +97,8 @@ class TagColumns(Tags):
     ) -> Self:
         """Return the target for some columns of a table."""
         columns = [cells[name] for name in names]
-        said, marks = _read_columns(columns), _marks(columns)
+        read = _read_columns(columns)
+        said, marks = _without_empty(read), _marks(columns, read)
         is_zero = (said == 0).all(axis=1)
         if unlabeled is None and said.min() >= 0 and 2 * is_zero.sum() > len(said):
             raise InputError(
@@ -147,8 +149,8 @@ class TagColumns(Tags):
 
     def _joined(self, columns: Mapping[str, pl.Series]) -> pl.Series:
         """Return the labels that a column for each of some tags gives."""
-        said = _read_columns(cells.alias(name) for name, cells in columns.items())
-        lines, places = np.unique(said, axis=0, return_inverse=True)
+        read = _read_columns(cells.alias(name) for name, cells in columns.items())
+        lines, places = np.unique(_without_empty(read), axis=0, return_inverse=True)
         names, labels = np.array(list(columns), dtype=object), list[str | None]()
         for line in lines:
             unknown = {*self.own} - {*names[line >= 0]}
@@ -185,9 +187,10 @@ class TagColumns(Tags):
         return pl.DataFrame(columns)
 
     def parse(self, cells: pl.Series) -> tuple[pl.Series, list[str]]:
-        distinct = self.plain(cells).drop_nulls().unique().to_list()
+        text = self.plain(cells)
+        distinct = text.drop_nulls().unique().to_list()
         labels = dict(zip(distinct, self.spelled(distinct, ()), strict=True))
-        return self.plain(cells).replace(labels), []
+        return text.replace(labels), []
 
     def spelled(self, typed: Sequence[Any], known: Sequence[str]) -> list[str | None]:
         # A tag may have any name that a column can, such as "NA".
